@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# What every script shares: where things are, locks, and installing results.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+export LC_ALL=C
+PATH=$PATH:/usr/sbin:/sbin
+
+die() { printf '%s: %s\n' "${0##*/}" "$*" >&2; exit 1; }
+say() { printf '==> %s\n' "$*" >&2; }
+digest() { sha1sum | cut -c1-16; }
+
+ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+SCRIPTS=$ROOT/scripts
+CACHE=$(realpath -m "${CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/perf-persistent}")
+STORE=$CACHE/store.git
+FLAVOR=${FLAVOR:-default}
+JOBS=${JOBS:-$(nproc)}
+
+# Another base kernel gets its own sources and objects.
+WORK=$CACHE
+if [ -n "${LINUX:-}" ]; then
+	[ -e "$LINUX" ] || die "LINUX=$LINUX does not exist"
+	LINUX=$(realpath "$LINUX")
+	WORK=$CACHE/linux-$(digest <<<"$LINUX")
+fi
+SRC=$WORK/src
+
+TARGET=${ARCH:-x86_64}
+case $TARGET in
+x86_64)
+	BUILD=$WORK/build INSTALLED=$WORK/out
+	IMAGE=arch/x86/boot/bzImage CROSS='' KARCH=()
+	;;
+arm64)
+	BUILD=$WORK/build-arm64 INSTALLED=$WORK/out-arm64
+	IMAGE=arch/arm64/boot/Image CROSS=aarch64-linux-gnu-
+	KARCH=(ARCH=arm64 "CROSS_COMPILE=$CROSS")
+	;;
+*) die "ARCH=$TARGET: use x86_64 or arm64" ;;
+esac
+
+check_flavor() {
+	case $FLAVOR in
+	default | debug | stock) ;;
+	*) die "no flavor '$FLAVOR': use default, debug or stock" ;;
+	esac
+}
+check_flavor
+
+# Run one of the kernel's makefiles. Our own make variables (OUT, TESTS, ...)
+# mean other things there, so it starts from a clean environment.
+kmake() {
+	env -i PATH="$PATH" HOME="$HOME" LC_ALL=C TMPDIR="${TMPDIR:-/tmp}" \
+		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder \
+		make --no-print-directory -j"$JOBS" "${KARCH[@]}" "$@"
+}
+
+# Git on the object store, unaffected by the user's settings.
+store() {
+	GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git --git-dir="$STORE" "$@"
+}
+
+# Hold the lock $1 until the script ends.
+lock() {
+	local fd
+	mkdir -p "$CACHE/locks"
+	exec {fd}>"$CACHE/locks/$1"
+	flock -n "$fd" || { say "waiting for the $1 lock"; flock "$fd"; }
+}
+
+# Set $tmp to a directory that goes when the script ends.
+make_tmp() {
+	tmp=$(mktemp -d)
+	trap 'rm -rf "$tmp"' EXIT
+}
+
+# The patch names in the series file $1.
+series_names() { awk '{ sub(/#.*/, "") } NF { print $1 }' "$1"; }
+
+# The files that the patch file $1 adds.
+patch_adds() { sed -n '/^---$/,/^diff --git /s/^Adds: *//p' "$1"; }
+
+# The files that the whole series adds.
+series_adds() {
+	local name
+	for name in $(series_names "$ROOT/patches/series"); do
+		patch_adds "$ROOT/patches/$name"
+	done
+}
+
+# Was the installed result $1 made from the inputs with digest $2?
+is_current() { [ "$(cat "$INSTALLED/$1/.inputs" 2>/dev/null)" = "$2" ]; }
+
+# A new directory to fill and then publish as $1.
+stage() {
+	local dir
+	mkdir -p "$INSTALLED"
+	dir=$(mktemp -d "$INSTALLED/$1.XXXXXX")
+	chmod 755 "$dir"
+	echo "$dir"
+}
+
+# Make the directory $2, built from inputs $3, the installed result $1. Running
+# guests hold a shared lock on the version that they started with.
+publish() {
+	local old
+	echo "$3" >"$2/.inputs"
+	ln -sfn "${2##*/}" "$INSTALLED/.$1.new"
+	mv -T "$INSTALLED/.$1.new" "$INSTALLED/$1"
+	for old in "$INSTALLED/$1".??????; do
+		[ "$old" = "$2" ] || flock -n "$old" rm -rf "$old" || true
+	done
+}
