@@ -6,7 +6,7 @@
 MAKEFLAGS += --no-print-directory
 PARTS := kernel perf selftests samples
 .PHONY: all $(PARTS) packages tree export series test lint bench demo \
-	check-patches docs deb
+	check-patches check-configs docs
 
 all: $(PARTS)
 
@@ -16,8 +16,11 @@ $(PARTS): packages
 packages:
 	@scripts/packages
 
-tree export series lint check-patches docs deb: packages
+tree export series lint: packages
 	@scripts/$@
+
+check-patches check-configs docs: packages
+	@scripts/lint $(@:check-%=%)
 
 # The tests read what the patched perf writes with an unpatched one.
 test: all

@@ -25,21 +25,15 @@ if [ -n "${LINUX:-}" ]; then
 	LINUX=$(realpath "$LINUX")
 	WORK=$CACHE/linux-$(digest <<<"$LINUX")
 fi
-SRC=$WORK/src
+SRC=$WORK/src BUILD=$WORK/build INSTALLED=$WORK/out
 
-TARGET=${ARCH:-x86_64}
-case $TARGET in
-x86_64)
-	BUILD=$WORK/build INSTALLED=$WORK/out
-	IMAGE=arch/x86/boot/bzImage CROSS='' KARCH=()
-	;;
-arm64)
-	BUILD=$WORK/build-arm64 INSTALLED=$WORK/out-arm64
-	IMAGE=arch/arm64/boot/Image CROSS=aarch64-linux-gnu-
-	KARCH=(ARCH=arm64 "CROSS_COMPILE=$CROSS")
-	;;
-*) die "ARCH=$TARGET: use x86_64 or arm64" ;;
-esac
+[ "${ARCH:-x86_64}" = x86_64 ] ||
+	die "ARCH=$ARCH: the guest is x86_64 only; 'make check-configs' cross-compiles for arm64"
+
+# What perf is built without: nothing that the series touches.
+PERF_OPTIONS=(NO_JEVENTS=1 NO_LIBPYTHON=1 NO_LIBLLVM=1 NO_RUST=1 NO_JVMTI=1 NO_SHELLCHECK=1
+	NO_SLANG=1 NO_LIBNUMA=1 NO_CAPSTONE=1 NO_LIBPFM4=1 NO_BABELTRACE2=1 NO_SDT=1
+	NO_LIBDEBUGINFOD=1 NO_DEMANGLE=1 NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1)
 
 check_flavor() {
 	case $FLAVOR in
@@ -52,9 +46,11 @@ check_flavor
 # Run one of the kernel's makefiles. Our own make variables (OUT, TESTS, ...)
 # mean other things there, so it starts from a clean environment.
 kmake() {
+	local cross=()
+	[ "${CROSS_ARCH:-}" != arm64 ] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 	env -i PATH="$PATH" HOME="$HOME" LC_ALL=C TMPDIR="${TMPDIR:-/tmp}" \
 		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder \
-		make --no-print-directory -j"$JOBS" "${KARCH[@]}" "$@"
+		make --no-print-directory -j"$JOBS" "${cross[@]}" "$@"
 }
 
 # Git on the object store, unaffected by the user's settings.

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# What the checks share. They report in TAP, as the tests do.
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+. "$ROOT/tests/lib.sh"
+
+BASE=$("$SCRIPTS/base")
+TIP=$("$SCRIPTS/chain")
+SOURCE=$SRC/check
+
+# silent COMMAND...: succeeds if COMMAND does, and prints nothing.
+silent() {
+	local output status=0
+	output=$("$@" 2>&1) || status=$?
+	[ -z "$output" ] || { echo "$output"; return 1; }
+	return $status
+}
+
+# The files that differ between two commits, or with --diff-filter=A the new ones.
+touched() { store diff-tree -r --name-only "$@"; }
+
+commits() { store rev-list --reverse "$BASE..$TIP"; }
+patch_name() { store log -1 --format=%B "$1" -- | sed -n 's/^Patch: //p'; }
+
+# Bring $SOURCE to the commit $1. It is ours until the script ends.
+use_source() {
+	[ -n "${source_locked:-}" ] || lock check
+	source_locked=1
+	"$SCRIPTS/checkout" "$SOURCE" "$1"
+}
+
+# use_config DIR [OPTION=VALUE...]: configure $OBJECTS, which is build/DIR, as the
+# default kernel without debug information, as far as the given options allow.
+use_config() {
+	OBJECTS=$BUILD/$1
+	shift
+	printf 'CONFIG_%s\n' DEBUG_INFO_DWARF4=n DEBUG_INFO_NONE=y "$@" |
+		sed 's/\(.*\)=n$/# \1 is not set/' >"$TMP/options"
+	"$SCRIPTS/configure" "$SOURCE" "$OBJECTS" \
+		"$ROOT/configs/x86_64.config" "$ROOT/configs/series.config" -- "$TMP/options"
+}
+
+# Of the files on standard input, the objects that $OBJECTS is configured to have.
+configured() {
+	local wanted
+	wanted=$(sed -nE '/^(tools|samples|scripts)\//d; s/\.[cS]$/.o/p' | sort -u | tr '\n' ' ')
+	kmake -s -j1 -f "$SCRIPTS/checks/objects.mk" srctree="$SOURCE" config="$OBJECTS/.config" \
+		wanted="$wanted" | sort -u
+}
+
+# compile MAKE-ARGUMENT...: with -Werror, or a second run would miss the warnings.
+compile() { kmake -s -k -C "$SOURCE" O="$OBJECTS" KCFLAGS=-Werror "$@"; }
+
+# The files of the repository, committed or not, without the ignored ones.
+repository_files() {
+	local file
+	git -C "$ROOT" ls-files -co --exclude-standard | sort -u | while read -r file; do
+		[ ! -f "$ROOT/$file" ] || echo "$file"
+	done
+}

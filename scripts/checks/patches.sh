@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Each patch compiles without a warning when only the earlier ones are applied:
+# the objects of the kernel and of perf that it touches, and its selftests.
+. "$(dirname "$0")/lib.sh"
+
+kernel_objects() {
+	local objects
+	use_config check || return
+	# perf core stands in for the users of a changed header.
+	mapfile -t objects < <(sed '/^\(include\|kernel\|arch\)\/.*\.h$/a kernel/events/core.c' "$TMP/files" | configured)
+	[ ${#objects[@]} = 0 ] || compile W=1 "${objects[@]}"
+}
+
+perf_objects() {
+	local objects=$BUILD/check-perf goals
+	mapfile -t goals < <(grep -v '\.bpf\.c$' "$TMP/files" | sed -n "s|^tools/perf/\(.*\)\.c\$|$objects/\1.o|p")
+	[ ${#goals[@]} -gt 0 ] || return 0
+	mkdir -p "$objects"
+	kmake -s -C "$SOURCE/tools/perf" -f Makefile.perf O="$objects" \
+		"${PERF_OPTIONS[@]}" BUILD_BPF_SKEL=1 WERROR=1 "${goals[@]}"
+}
+
+selftests() {
+	local dir=tools/testing/selftests/perf_events objects=$TMP/selftests
+	mkdir -p "$objects"
+	kmake -s -C "$SOURCE" O="$BUILD/check-headers" headers &&
+		kmake -s -C "$SOURCE/$dir" OUTPUT="$objects" USERCFLAGS=-Werror \
+			KHDR_INCLUDES="-isystem $BUILD/check-headers/usr/include"
+}
+
+builds() {
+	if grep -qvE '^(tools/|samples/|Documentation/|MAINTAINERS)' "$TMP/files"; then
+		kernel_objects || return
+	fi
+	if grep -q '^tools/testing/selftests/perf_events/' "$TMP/files"; then
+		selftests || return
+	fi
+	perf_objects
+}
+
+for commit in $(commits); do
+	use_source "$commit"
+	touched "$commit^" "$commit" >"$TMP/files"
+	check "$(patch_name "$commit") builds" builds
+done
