@@ -9,6 +9,9 @@
 #define RECORDER_ERROR_LEN	256
 #define RECORDER_DEFAULT_FREQ	999
 
+/* Quotes a user's word in an error, cut so that there is room for the cause. */
+#define RECORDER_WORD		"'%.64s'"
+
 /**
  * struct recorder_event_spec - one event as it was asked for
  * @attr: lacks its type if @pmu is set, and its config if @pattern is
@@ -57,6 +60,7 @@ struct recorder_spec {
 /* spec.c */
 __printf(3, 4) int recorder_spec_fail(struct recorder_spec *spec, int err, const char *fmt, ...);
 struct recorder_event_spec *recorder_spec_add_event(struct recorder_spec *spec);
+int recorder_spec_check_name(struct recorder_spec *spec, const char *name);
 int recorder_spec_check(struct recorder_spec *spec);
 void recorder_event_spec_free(struct recorder_event_spec *event);
 void recorder_spec_free(struct recorder_spec *spec);
