@@ -5,16 +5,19 @@
 . "$(dirname "$0")/lib.sh"
 
 options=(--strict --no-signoff --ignore FILE_PATH_CHANGES --showfile --show-types --terse --no-summary)
-clean=$BUILD/checkpatch
-mkdir -p "$clean"
-cd "$clean" # where checkpatch keeps its own cache
+mkdir -p "$BUILD/checkpatch"
+cd "$BUILD/checkpatch"
 
-# It is slow, so a patch that passed is remembered.
+# It is slow, so its reports are remembered.
 checkpatch() {
-	local stamp
-	stamp=$({ echo "$BASE ${options[*]}"; grep -avE '^(index|Date:) ' "$1"; } | digest)
-	[ ! -e "$stamp" ] || return 0
-	silent "$SRC/stock/scripts/checkpatch.pl" --root="$SRC/stock" "${options[@]}" "$1" && touch "$stamp"
+	local reports
+	reports=$({ echo "$BASE ${options[*]}"; grep -avE '^(index|Date:) ' "$1"; } | digest)
+	if [ ! -e "$reports" ]; then
+		"$SRC/stock/scripts/checkpatch.pl" --root="$SRC/stock" "${options[@]}" "$1" >"$TMP/reports" 2>&1 ||
+			[ -s "$TMP/reports" ] || return
+		cp "$TMP/reports" "$reports"
+	fi
+	! grep -vEf <(grep '^[^#]' "$ROOT/configs/checkpatch.allow") "$reports"
 }
 
 for commit in $(commits); do

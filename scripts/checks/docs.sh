@@ -7,22 +7,24 @@
 use_source "$TIP"
 cd "$SOURCE"
 mapfile -t pages < <(series_adds | sed -n 's|^Documentation/\(.*\)\.rst$|\1|p')
-mkdir "$TMP/pages"
+mkdir "$TMP/Documentation"
+ln -s "$SOURCE/MAINTAINERS" "$TMP"
 {
 	printf '%s\n' 'perf recorders, gates and wakeups' ================================= '' '.. toctree::' ''
 	printf '   %s\n' "${pages[@]}"
-} >"$TMP/pages/index.rst"
+} >"$TMP/Documentation/index.rst"
 
 in_an_index() { grep -qE "^\s+${1##*/}(\.rst)?\$" "Documentation/${1%/*}/index.rst"; }
 for page in "${pages[@]}"; do
-	install -D -m 644 "Documentation/$page.rst" "$TMP/pages/$page.rst"
+	install -D -m 644 "Documentation/$page.rst" "$TMP/Documentation/$page.rst"
 	check "$page is in its index" in_an_index "$page"
 done
 
 sphinx() {
 	# Debian's interpreter, which sees Debian's Sphinx.
 	srctree=$SOURCE /usr/bin/python3 -B -m sphinx -q -E -b html -c Documentation -d "$TMP/doctrees" \
-		-D kerneldoc_srctree="$SOURCE" "$TMP/pages" "$ROOT/out/docs"
+		-D kerneldoc_srctree="$SOURCE" "$TMP/Documentation" "$ROOT/out/docs" 2>&1 |
+		sed '/^Using .* theme$/d; /dot(1) not found/d' # our pages have no figures
 }
 check "Sphinx: ${#pages[@]} pages" silent sphinx
 

@@ -23,6 +23,14 @@ unmaintained_files() {
 	series_adds | grep -vxf "$TMP/patterns" || [ $? = 1 ]
 }
 
+# The tools' perf_event.h lags the kernel's, so only our lines are compared.
+bare() { sed 's|/\*.*||; /^\s*\*/d; s/\s//g; /^$/d'; }
+missing_from_copy() {
+	store diff-tree -p "$BASE" "$TIP" -- "$1" | sed -n '/^+++/d; s/^+//p' | bare | sort -u |
+		comm -23 - <(store cat-file blob "$TIP:tools/$1" | bare | sort -u)
+}
+
+check "the tools' perf_event.h has all that we add" silent missing_from_copy include/uapi/linux/perf_event.h
 check 'patches/series lists every patch' silent unlisted_patches
 check 'a patch adds every file at a kernel path' silent files_without_patch
 check "perf's entry in MAINTAINERS covers every added file" silent unmaintained_files

@@ -13,19 +13,19 @@ kernel_objects() {
 }
 
 perf_objects() {
-	local objects=$BUILD/check-perf goals
-	mapfile -t goals < <(grep -v '\.bpf\.c$' "$TMP/files" | sed -n "s|^tools/perf/\(.*\)\.c\$|$objects/\1.o|p")
+	local output=$BUILD/check-perf goals
+	mapfile -t goals < <(grep -v '\.bpf\.c$' "$TMP/files" | sed -n "s|^tools/perf/\(.*\)\.c\$|$output/\1.o|p")
 	[ ${#goals[@]} -gt 0 ] || return 0
-	mkdir -p "$objects"
-	kmake -s -C "$SOURCE/tools/perf" -f Makefile.perf O="$objects" \
+	mkdir -p "$output"
+	kmake -s -C "$SOURCE/tools/perf" -f Makefile.perf O="$output" \
 		"${PERF_OPTIONS[@]}" BUILD_BPF_SKEL=1 WERROR=1 "${goals[@]}"
 }
 
 selftests() {
-	local dir=tools/testing/selftests/perf_events objects=$TMP/selftests
-	mkdir -p "$objects"
+	local dir=tools/testing/selftests/perf_events output=$TMP/selftests
+	mkdir -p "$output"
 	kmake -s -C "$SOURCE" O="$BUILD/check-headers" headers &&
-		kmake -s -C "$SOURCE/$dir" OUTPUT="$objects" USERCFLAGS=-Werror \
+		kmake -s -C "$SOURCE/$dir" OUTPUT="$output" USERCFLAGS=-Werror \
 			KHDR_INCLUDES="-isystem $BUILD/check-headers/usr/include"
 }
 
