@@ -120,7 +120,7 @@ FIXTURE_VARIANT(allowance) {
 	bool aux;
 };
 
-FIXTURE_VARIANT_ADD(allowance, data) { .aux = false };
+FIXTURE_VARIANT_ADD(allowance, ring) { .aux = false };
 FIXTURE_VARIANT_ADD(allowance, aux) { .aux = true };
 
 FIXTURE_SETUP(allowance)
