@@ -15,7 +15,6 @@
 
 #include "helpers.h"
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define KB			1024L
 #define MB			(1024 * KB)
 #define BENCH_FILTER		"common_pid != 0"
@@ -43,6 +42,9 @@ struct progress {
 	long	hits;		/* counted, or -1 if it does not count */
 	long	records;	/* written */
 };
+
+/* From the linker. */
+extern char __executable_start[];
 
 /* main.c */
 extern bool wall_clock;

@@ -3,7 +3,8 @@
 #ifndef BENCH_MARKS_H
 #define BENCH_MARKS_H
 
-#define MARK_PREFIX	0x0f, 0x1f, 0x80, 0x70, 0x72, 0x66
+/* nopl with a displacement whose top byte is the mark */
+#define MARK_PREFIX	"\x0f\x1f\x80prf"
 
 enum mark {
 	MARK_MEASUREMENT,	/* the next one starts */
@@ -12,8 +13,6 @@ enum mark {
 	MARK_END,
 };
 
-#define MARK_TEXT_(bytes...)	#bytes
-#define MARK_TEXT(bytes...)	MARK_TEXT_(bytes)
-#define mark(which)	asm volatile(".byte " MARK_TEXT(MARK_PREFIX) ", %c0" : : "i" (which))
+#define mark(which)	({ asm volatile(".ascii \"" MARK_PREFIX "\"; .byte %c0" : : "i" (which)); })
 
 #endif /* BENCH_MARKS_H */

@@ -3,29 +3,20 @@
  * A QEMU plugin that counts the instructions run at each address between the
  * marks of marks.h. Its argument is out=FILE, and profile.awk reads that file.
  */
-#include <inttypes.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "marks.h"
+#include "qemu_plugin.h"
 
-/* The part of version 1 of the plugin interface that is used. Debian ships no header. */
 int qemu_plugin_version = 1;
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*fn)(uint64_t id, void *tb));
-void qemu_plugin_register_vcpu_tb_exec_inline(void *tb, int op, void *counter, uint64_t add);
-void qemu_plugin_register_vcpu_insn_exec_cb(void *insn, void (*fn)(unsigned int cpu, void *data),
-					    int flags, void *data);
-size_t qemu_plugin_tb_n_insns(void *tb);
-uint64_t qemu_plugin_tb_vaddr(void *tb);
-void *qemu_plugin_tb_get_insn(void *tb, size_t index);
-size_t qemu_plugin_insn_size(void *insn);
-const unsigned char *qemu_plugin_insn_data(void *insn);
 
 /* A translated block ends at a jump, so it lies within one function. */
 static struct block {
-	uint64_t	address;
-	uint64_t	count;
+	__u64		address;
+	__u64		count;
 	struct block	*next;
 } *blocks;
 
@@ -42,7 +33,7 @@ static void on_mark(unsigned int cpu, void *data)
 
 	for (struct block *block = blocks; block; block = block->next) {
 		if (which != MARK_START && block->count)
-			fprintf(out, "%016" PRIx64 " %" PRIu64 "\n", block->address, block->count);
+			fprintf(out, "%016llx %llu\n", block->address, block->count);
 		block->count = 0;
 	}
 	if (which != MARK_START)
@@ -50,9 +41,9 @@ static void on_mark(unsigned int cpu, void *data)
 	fflush(out);
 }
 
-static void on_translation(uint64_t id, void *tb)
+static void on_translation(__u64 id, void *tb)
 {
-	static const unsigned char prefix[] = { MARK_PREFIX };
+	const size_t prefix = strlen(MARK_PREFIX);
 	struct block *block = malloc(sizeof(*block));
 	size_t length = qemu_plugin_tb_n_insns(tb);
 
@@ -66,14 +57,14 @@ static void on_translation(uint64_t id, void *tb)
 		void *insn = qemu_plugin_tb_get_insn(tb, i);
 		const unsigned char *bytes = qemu_plugin_insn_data(insn);
 
-		if (qemu_plugin_insn_size(insn) == sizeof(prefix) + 1 &&
-		    !memcmp(bytes, prefix, sizeof(prefix)))
-			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_mark, 0,
-						(void *)(uintptr_t)bytes[sizeof(prefix)]);
+		if (qemu_plugin_insn_size(insn) != prefix + 1 || memcmp(bytes, MARK_PREFIX, prefix))
+			continue;
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_mark, 0,
+						       (void *)(uintptr_t)bytes[prefix]);
 	}
 }
 
-int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+int qemu_plugin_install(__u64 id, const void *info, int argc, char **argv)
 {
 	if (argc != 1 || strncmp(argv[0], "out=", 4))
 		return -1;

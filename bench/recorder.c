@@ -59,9 +59,10 @@ static void add_quiet_events(struct perf_recorder_attr *recorder)
 	if (glob(QUIET_EVENTS, GLOB_BRACE, NULL, &paths))
 		errx(1, "no " QUIET_EVENTS);
 	for (size_t i = 0; i < paths.gl_pathc && recorder->nr_events < MAX_EVENTS; i++) {
-		struct source quiet = { .tracepoint = paths.gl_pathv[i] + strlen(TRACEFS "/events/") };
+		char *name = paths.gl_pathv[i] + strlen(TRACEFS "/events/");
+		struct source quiet = { .tracepoint = name };
 
-		*strrchr(paths.gl_pathv[i], '/') = '\0';
+		*strrchr(name, '/') = '\0';
 		add_event(recorder, &quiet);
 	}
 	globfree(&paths);

@@ -14,7 +14,7 @@ build() {
 	local flags=(-O2 -g -Wall -isystem "$BUILD/headers/usr/include")
 	(lock user && "$SCRIPTS/headers")
 	gcc "${flags[@]}" -D_GNU_SOURCE -fno-omit-frame-pointer -o "$tmp/measure" \
-		-I "$ROOT/tools/testing/selftests/perf_events" \
+		-I "$ROOT/tools/testing/selftests/perf_events" -I "$SRC/user/tools/testing/selftests" \
 		"$bench"/{main,sources,sinks,recorder,flip,tool}.c -lbpf -lm
 	clang --target=bpf "${flags[@]}" -c -o "$tmp/flip.bpf.o" "$bench/flip.bpf.c"
 	gcc "${flags[@]}" -shared -fPIC -o "$tmp/profile.so" "$bench/profile.c"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The workloads, and the event that each one hits. */
-#include <link.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/wait.h>
 
 #include "bench.h"
@@ -15,7 +13,7 @@ static pid_t self;
 static int code_fd;
 static char *page;
 
-__attribute__((noinline)) void run_steps(void (*step)(void), int steps)
+void run_steps(void (*step)(void), int steps)
 {
 	while (steps--)
 		step();
@@ -128,12 +126,11 @@ static __attribute__((noipa)) void probed(void)
 
 static void add_uprobe(void)
 {
-	/* The program headers follow the ELF header, at the start of the file. */
-	unsigned long base = getauxval(AT_PHDR) - sizeof(ElfW(Ehdr));
 	char line[PATH_MAX];
 
+	/* The code of a program lies as far into its mapping as into its file. */
 	snprintf(line, sizeof(line), "p:bench/uprobe /proc/self/exe:%#lx arg=%%di",
-		 (unsigned long)probed - base);
+		 (char *)probed - __executable_start);
 	if (read_number(TRACEFS "/events/bench/uprobe/id") < 0)
 		write_file(TRACEFS "/uprobe_events", line);
 }

@@ -119,7 +119,8 @@ double measure_tool(const char *what)
 
 	snprintf(size, sizeof(size), "%ldK", option_value("kb", 1024));
 	if (!strcmp(what, "create"))
-		return best_run(PERF("create", "bench0", "-e", "sched:sched_switch", "--size", size),
+		return best_run(PERF("create", "bench0", "--size", size,
+				     "-e", "sched:sched_switch"),
 				PERF("remove", "bench0"));
 	if (!strcmp(what, "version"))
 		return best_run(COMMAND("perf", "version", "--"), NULL);

@@ -22,6 +22,8 @@
 #include <linux/limits.h>
 #include <linux/perf_event.h>
 
+#include "kselftest.h"
+
 #define TRACEFS		"/sys/kernel/tracing"
 #define PMU_DIR		"/sys/bus/event_source/devices"
 #define NOBODY		65534
@@ -33,8 +35,7 @@ static inline int sys_perf_event_open(struct perf_event_attr *attr, pid_t pid, i
 }
 
 /* The number that a file starts with, or -1. The path is a printf() format. */
-static inline __attribute__((format(printf, 1, 2)))
-long long read_number(const char *format, ...)
+static inline __printf(1, 2) long long read_number(const char *format, ...)
 {
 	char path[PATH_MAX];
 	long long number;
