@@ -3,6 +3,7 @@
  * AUX PMUs with no hardware behind them. Like Intel PT, they keep one output
  * handle open while they run, and publish the head when they stop or fill.
  */
+#include <kunit/visibility.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
@@ -108,6 +109,7 @@ void perf_test_aux_pattern(size_t size)
 		size -= part;
 	}
 }
+EXPORT_SYMBOL_IF_KUNIT(perf_test_aux_pattern);
 
 static void test_start(struct perf_event *event, int flags)
 {
@@ -235,6 +237,12 @@ static const struct attribute_group *attr_groups[] = {
 };
 
 static struct pmu pausing_pmu, plain_pmu;
+
+int perf_test_pmu_type(void)
+{
+	return pausing_pmu.type;
+}
+EXPORT_SYMBOL_IF_KUNIT(perf_test_pmu_type);
 
 static int test_register(struct pmu *pmu, const char *name, int capabilities)
 {

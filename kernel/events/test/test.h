@@ -51,6 +51,7 @@ void perf_test_interrupt(struct perf_test_hit *hit);
 
 int perf_test_pmu_init(void);
 void perf_test_pmu_exit(void);
+int perf_test_pmu_type(void);
 void perf_test_aux_bytes(const void *bytes, size_t size);
 void perf_test_aux_pattern(size_t size);
 
