@@ -323,7 +323,7 @@ TEST(paused_ring)
 	expect_after_renames(&watch, 1, 1);
 }
 
-/* The count is the ring's. The signal is from the event that completes the batch. */
+/* The count is the ring's. Each descriptor with O_ASYNC signals, whoever wrote the record. */
 TEST(two_writers)
 {
 	struct watch watch = new_watch(_metadata, BOTH, 3);
@@ -335,11 +335,14 @@ TEST(two_writers)
 	ASSERT_EQ(ioctl(mmap_fd, PERF_EVENT_IOC_ENABLE, 0), 0);
 	set_enabled(&watch, true);
 
-	for (int i = 1; i <= 12; i++) {
-		int writer = i % 2 ? watch.fd : mmap_fd;
+	for (int listeners = 2; listeners; listeners--) {
+		for (int i = 1; i <= 12; i++) {
+			int wakeups = i % 3 == 0;
 
-		(i % 2 ? rename_self : map_code)(&watch);
-		EXPECT_EQ(expect_wakeups(&watch, read_records(&watch)), i % 3 ? -1 : writer);
+			(i % 2 ? rename_self : map_code)(&watch);
+			expect_wakeups(&watch, (struct tally) { wakeups, wakeups * listeners });
+		}
+		ASSERT_EQ(fcntl(mmap_fd, F_SETFL, 0), 0);
 	}
 }
 
