@@ -19,16 +19,8 @@ int perf_trace_for_each_event(perf_trace_event_fn fn, void *data);
 int perf_trace_show_format(struct seq_file *m, int id);
 void perf_trace_show_strings(struct seq_file *m);
 #else
-static inline int perf_trace_for_each_event(perf_trace_event_fn fn, void *data)
-{
-	return 0;
-}
-
-static inline int perf_trace_show_format(struct seq_file *m, int id)
-{
-	return -ENOENT;
-}
-
+static inline int perf_trace_for_each_event(perf_trace_event_fn fn, void *data) { return 0; }
+static inline int perf_trace_show_format(struct seq_file *m, int id) { return -ENOENT; }
 static inline void perf_trace_show_strings(struct seq_file *m) { }
 #endif
 

@@ -18,6 +18,8 @@
 /* pt, tsc and branch: the part of the tool's default that all CPUs with PT have */
 #define INTEL_PT_DEFAULT_CONFIG	(BIT(0) | BIT(10) | BIT(13))
 
+/* Not 'P', which to the tool is another modifier than 'p' */
+#define MODIFIERS		"uUkKp"
 #define MAX_PRECISE_IP		3
 #define BLANKS			" \t\n\v\f\r"
 
@@ -31,8 +33,15 @@ struct parser {
 	const char		*word;
 };
 
-#define bad_word(p, fmt, ...) \
-	recorder_spec_fail((p)->spec, -EINVAL, RECORDER_WORD ": " fmt, (p)->word, ##__VA_ARGS__)
+static __printf(2, 3) int bad_word(struct parser *p, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(p->spec->error, sizeof(p->spec->error), fmt, args);
+	va_end(args);
+	return recorder_spec_fail(p->spec, -EINVAL, RECORDER_WORD ": %s", p->word, p->spec->error);
+}
 
 static int set_string(struct parser *p, char **field, const char *text)
 {
@@ -175,7 +184,7 @@ static bool match_raw_event(const char *name, const char *suffix, struct perf_ev
 {
 	if (tolower(name[0]) != 'r' || !isxdigit(name[1]))
 		return false;
-	if (suffix && suffix[strspn(suffix, "ukpUK")])
+	if (suffix && suffix[strspn(suffix, MODIFIERS)])
 		return false;
 	if (kstrtou64(name + 1, 16, &attr->config))
 		return false;
@@ -188,16 +197,14 @@ static int parse_modifiers(struct parser *p, const char *text, struct perf_event
 	bool user = false, kernel = false;
 
 	for (; text && *text; text++) {
-		if (tolower(*text) == 'u')
-			user = true;
-		else if (tolower(*text) == 'k')
-			kernel = true;
-		else if (*text != 'p')	/* not 'P', which to the tool is another modifier */
+		if (!strchr(MODIFIERS, *text))
 			return bad_word(p, "unknown modifier '%c'; use u, k or p", *text);
-		else if (attr->precise_ip == MAX_PRECISE_IP)
+		if (*text == 'p' && attr->precise_ip == MAX_PRECISE_IP)
 			return bad_word(p, "'p' is given more than %d times", MAX_PRECISE_IP);
-		else
-			attr->precise_ip++;
+
+		user |= tolower(*text) == 'u';
+		kernel |= tolower(*text) == 'k';
+		attr->precise_ip += *text == 'p';
 	}
 
 	if (user || kernel) {
@@ -470,8 +477,8 @@ static int parse_option(struct parser *p, const struct param_option *option, cha
 
 static int parse_word(struct recorder_spec *spec, const char *word)
 {
-	const struct param_option *option = find_option(word);
 	char *text __free(kfree) = kstrdup(word, GFP_KERNEL);
+	const struct param_option *option = find_option(word);
 	struct parser p = { .spec = spec, .word = word };
 
 	if (!text)

@@ -165,7 +165,8 @@ static const struct param_case bad_params[] = {
 	{ "r,cycles:pppp", "'cycles:pppp': 'p' is given more than 3 times" },
 	{ "r,cycles:k/freq=1/", "'cycles:k/freq=1/': modifiers go after the closing '/'" },
 
-	{ "r,cpu/event=1/", "'cpu/event=1/': unknown term 'event'; use period=, freq= or configN=" },
+	{ "r,cpu/event=1/",
+	  "'cpu/event=1/': unknown term 'event'; use period=, freq= or configN=" },
 	{ "r,cs/config=1/", "'cs/config=1/': only a PMU takes config=" },
 	{ "r,cs/freq/", "'cs/freq/': freq= needs a number of at most 64 bits" },
 	{ "r,cs/freq=1k/", "'cs/freq=1k/': freq= needs a number of at most 64 bits" },
@@ -191,7 +192,8 @@ static const struct param_case bad_params[] = {
 	{ "r,cs,aux_size=2G", "aux_size=2147483648: over the limit of 1G", E2BIG },
 	{ "r,cs,sideband_size=16E",
 	  "sideband_size=18446744073709551615: over the limit of 1G", E2BIG },
-	{ "r,cs,size=0x10000000000100000", "size=18446744073709551615: over the limit of 1G", E2BIG },
+	{ "r,cs,size=0x10000000000100000",
+	  "size=18446744073709551615: over the limit of 1G", E2BIG },
 
 	{ "r,cs,cpus=1-0", "cpus='1-0': not a CPU list" },
 	{ "r,cs,cpus=one", "cpus='one': not a CPU list" },

@@ -1,0 +1,18 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# kunit.sh SUITE...: run KUnit suites through debugfs, with a result for each case.
+. "$ROOT/tests/lib.sh"
+
+for suite; do
+	dir=/sys/kernel/debug/kunit/$suite
+	if ! echo 1 >"$dir/run"; then
+		fail "$suite is in the kernel"
+		continue
+	fi
+	# A table's rows are indented further; show only those that failed.
+	sed -nE 's/^    (ok|not ok) [0-9]+ /\1 - /p' "$dir/results"
+	grep -q "^ok [0-9]* $suite$" "$dir/results" || {
+		fail "$suite passes"
+		grep -vE '^ *ok ' "$dir/results" | note
+	}
+done

@@ -1,0 +1,6 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The series' KUnit suites.
+. "$(dirname "$0")/lib.sh"
+
+guest kunit -- perf_persistent_param
