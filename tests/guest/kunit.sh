@@ -3,6 +3,8 @@
 # kunit.sh SUITE...: run KUnit suites through debugfs, with a result for each case.
 . "$ROOT/tests/lib.sh"
 
+modprobe perf_buffer_kunit
+
 for suite; do
 	dir=/sys/kernel/debug/kunit/$suite
 	if ! echo 1 >"$dir/run"; then

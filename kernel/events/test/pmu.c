@@ -90,24 +90,28 @@ void perf_test_aux_bytes(const void *bytes, size_t size)
 	}
 }
 
-/* Each word of the pattern holds its CPU and its offset in that CPU's stream. */
-void perf_test_aux_pattern(size_t size)
+/*
+ * Each word of the pattern holds its CPU and its offset in that CPU's stream.
+ * Returns the word that would follow these @size bytes.
+ */
+u64 perf_test_aux_pattern(size_t size)
 {
-	u64 words[32];
+	u64 words[32], next;
 
-	while (size) {
+	do {
 		size_t part = min(size, sizeof(words));
-		u64 first;
 
 		guard(irqsave)();
-		first = (u64)smp_processor_id() << PATTERN_CPU_SHIFT |
-			__this_cpu_read(perf_test_aux_offset);
-		for (size_t i = 0; i < part / sizeof(u64); i++)
-			words[i] = first + i * sizeof(u64);
+		next = (u64)smp_processor_id() << PATTERN_CPU_SHIFT |
+		       __this_cpu_read(perf_test_aux_offset);
+		for (size_t i = 0; i < part / sizeof(u64); i++, next += sizeof(u64))
+			words[i] = next;
 		perf_test_aux_bytes(words, part);
 		__this_cpu_add(perf_test_aux_offset, part);
 		size -= part;
-	}
+	} while (size);
+
+	return next;
 }
 EXPORT_SYMBOL_IF_KUNIT(perf_test_aux_pattern);
 

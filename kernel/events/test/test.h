@@ -53,6 +53,6 @@ int perf_test_pmu_init(void);
 void perf_test_pmu_exit(void);
 int perf_test_pmu_type(void);
 void perf_test_aux_bytes(const void *bytes, size_t size);
-void perf_test_aux_pattern(size_t size);
+u64 perf_test_aux_pattern(size_t size);
 
 #endif /* _KERNEL_EVENTS_TEST_H */

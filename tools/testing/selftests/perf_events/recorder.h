@@ -7,7 +7,9 @@
 #define SELFTESTS_PERF_EVENTS_RECORDER_H
 
 #include <dirent.h>
+#include <limits.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -181,7 +183,7 @@ static inline int create(struct request *request)
 	int id = try_create(request);
 
 	ASSERT_LT(0, id)
-		TH_LOG("create: %m: %s", request->error);
+		TH_LOG("%m: %s", request->error);
 	return id;
 }
 
@@ -439,11 +441,5 @@ static inline void recorder_teardown(struct __test_metadata *test)
 	test_module_reset();
 	remove_test_recorders();
 }
-
-/* The setup and teardown of a fixture that needs nothing more. */
-#define RECORDER_FIXTURE(name)						\
-	FIXTURE(name) {};						\
-	FIXTURE_SETUP(name) { recorder_setup(_metadata); }		\
-	FIXTURE_TEARDOWN_PARENT(name) { recorder_teardown(_metadata); }
 
 #endif /* SELFTESTS_PERF_EVENTS_RECORDER_H */

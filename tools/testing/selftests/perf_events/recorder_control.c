@@ -6,7 +6,17 @@
 
 #define BAD_ADDRESS	8
 
-RECORDER_FIXTURE(control);
+FIXTURE(control) {};
+
+FIXTURE_SETUP(control)
+{
+	recorder_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(control)
+{
+	recorder_teardown(_metadata);
+}
 
 TEST_F(control, sysfs_describes_it)
 {
@@ -181,7 +191,7 @@ static void expect_refusal(struct request *request, int error, const char *word,
 
 /* A good request with two events is refused after @change, to @r or to its second @event. */
 #define REFUSED(error, word, change) do {				\
-	struct perf_event_attr *event __attribute__((__unused__));	\
+	struct perf_event_attr *event __maybe_unused;			\
 	struct request r;						\
 									\
 	request_init(&r, NAME "-2", PERF_RECORDER_F_NO_SIDEBAND);	\

@@ -171,11 +171,8 @@ TEST_F(faults, snapshot)
 		while (fd >= 0 && (got = read(fd, image.bytes + image.size, 4096)) > 0)
 			image.size += got;
 		failed = disarm(self->fail_nth);
-		if (got) {
-			EXPECT_EQ(ENOMEM, errno);
-		} else {
-			EXPECT_NE(NULL, image_ring(&image, 1, PERF_RECORDER_RING_SIDEBAND));
-		}
+		EXPECT_TRUE(got ? errno == ENOMEM :
+				  !!image_ring(&image, 1, PERF_RECORDER_RING_SIDEBAND));
 		close(fd);
 	} while (failed);
 	EXPECT_LT(2, nth);

@@ -20,7 +20,17 @@ struct sink {
 	struct ring	ring;
 };
 
-RECORDER_FIXTURE(paths);
+FIXTURE(paths) {};
+
+FIXTURE_SETUP(paths)
+{
+	recorder_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(paths)
+{
+	recorder_teardown(_metadata);
+}
 
 FIXTURE_VARIANT(paths) {
 	bool backward;

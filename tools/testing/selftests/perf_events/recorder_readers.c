@@ -7,7 +7,17 @@
 #define NR_READERS	20
 #define LARGE_KB	(32 << 10)
 
-RECORDER_FIXTURE(readers);
+FIXTURE(readers) {};
+
+FIXTURE_SETUP(readers)
+{
+	recorder_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(readers)
+{
+	recorder_teardown(_metadata);
+}
 
 TEST_F(readers, each_has_its_own_wakeup)
 {

@@ -4,7 +4,17 @@
 
 #include "recorder_read.h"
 
-RECORDER_FIXTURE(ring);
+FIXTURE(ring) {};
+
+FIXTURE_SETUP(ring)
+{
+	recorder_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(ring)
+{
+	recorder_teardown(_metadata);
+}
 
 FIXTURE_VARIANT(ring) {
 	int flags;

@@ -18,7 +18,17 @@
 /* Slabs and page tables that the run leaves behind */
 #define SLACK_KB	(4 << 10)
 
-RECORDER_FIXTURE(stress);
+FIXTURE(stress) {};
+
+FIXTURE_SETUP(stress)
+{
+	recorder_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(stress)
+{
+	recorder_teardown(_metadata);
+}
 
 /* An attachment that a worker keeps for a while, perhaps past the recorder's end. */
 struct held {

@@ -10,11 +10,13 @@
 #include <stdlib.h>
 
 #include "helpers.h"
+#include "kselftest.h"
 
 #define TEST_MODULE_DIR		"/sys/kernel/debug/perf_test"
 #define TEST_AUX_WRAP_HEAD	1
 
-/* The raw data of its tracepoints. */
+/* The raw data of its tracepoints. A sample has it after a 32-bit size. */
+#pragma pack(push, 4)
 struct numbered {
 	__u16	common_type;
 	__u8	common_flags;
@@ -26,7 +28,9 @@ struct numbered {
 	__u16	payload_offset;
 	__u16	payload_size;
 	__u8	payload[];
-} __attribute__((__packed__));
+};
+
+#pragma pack(pop)
 
 /* One word of its AUX pattern. */
 static inline __u64 aux_word(int cpu, __u64 offset)
@@ -35,8 +39,7 @@ static inline __u64 aux_word(int cpu, __u64 offset)
 }
 
 /* Write a printf() format to a file, in one piece. */
-static inline __attribute__((format(printf, 2, 3)))
-int write_text(const char *path, const char *format, ...)
+static inline __printf(2, 3) int write_text(const char *path, const char *format, ...)
 {
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	va_list args;
