@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERF_UTIL_PERSISTENT_KSYMS_H
+#define PERF_UTIL_PERSISTENT_KSYMS_H
+
+#include "../hashmap.h"
+#include "records.h"
+
+struct writer;
+
+/* The kernel or a module, where it was in the recorded boot. */
+struct kernel_object {
+	const char	*name;		/* NULL for the kernel */
+	const u8	*build_id;
+	u64		start, size;
+	bool		embed;
+	u64		moved_by;	/* in the running kernel, if @embed */
+};
+
+struct ksyms {
+	const struct image	*image;
+	struct kernel_object	*objects;	/* by address */
+	size_t			nr_objects;
+	bool			same_kernel;
+	bool			embedding;
+	struct hashmap		used;		/* addresses in objects with @embed */
+};
+
+struct ksyms *ksyms__new(const struct image *image, bool standalone);
+void ksyms__delete(struct ksyms *ksyms);
+const struct kernel_object *ksyms__find_object(const struct ksyms *ksyms, u64 addr);
+int ksyms__note_sample(struct ksyms *ksyms, u64 ip, const struct sample_tail *tail);
+void ksyms__write_maps(const struct ksyms *ksyms, struct writer *writer);
+int ksyms__write(const struct ksyms *ksyms, struct writer *writer);
+
+static inline bool ksyms__embedding(const struct ksyms *ksyms)
+{
+	return ksyms->embedding;
+}
+
+static inline bool ksyms__covers(const struct ksyms *ksyms, u64 addr)
+{
+	return addr && ksyms__find_object(ksyms, addr);
+}
+
+#endif /* PERF_UTIL_PERSISTENT_KSYMS_H */
