@@ -26,7 +26,7 @@ mixed() {
 	refused cpus "cpus='99': the last possible CPU is $(sed 's/.*-//' /sys/devices/system/cpu/possible)"
 	refused a.b "'a.b': a name has only letters, digits, '_' and '-'"
 	check_eq "one line for an empty parameter" 1 "$(grep -c 'has no name' "$TMP/log")"
-	check_eq "one line for a duplicate name" 1 "$(logged first complaints | grep -c 'exists')"
+	check_eq "one line for a duplicate name" 1 "$(logged first complaints | grep -c 'already exists')"
 	check_eq "one line for a misspelt tracepoint" 1 \
 		"$(logged typo | grep 'sched:sched_swich' | grep -c pending)"
 	check_eq "nothing else is complained of" 11 "$(wc -l <"$TMP/complaints")"

@@ -4,7 +4,6 @@
 #include <linux/buildid.h>
 #include <linux/cleanup.h>
 #include <linux/device.h>
-#include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/perf_trace_describe.h>
 #include <linux/slab.h>
@@ -41,29 +40,19 @@ void describe_kernel(struct seq_file *m)
 	image_section_put(m, PERF_IMAGE_KERNEL, &kernel, sizeof(kernel));
 }
 
-static int describe_module(struct module *mod, void *m)
+static void describe_module(const char *name, unsigned long text, unsigned long size,
+			    const u8 *build_id, void *m)
 {
-#ifdef CONFIG_MODULES
-	const unsigned char *build_id = module_buildid(mod);
-	struct perf_image_module module = {
-		.text		= (unsigned long)mod->mem[MOD_TEXT].base,
-		.text_size	= mod->mem[MOD_TEXT].size,
-	};
+	struct perf_image_module module = { .text = text, .text_size = size };
 
-	if (mod->state == MODULE_STATE_GOING)
-		return 0;
-
-	if (build_id)
-		memcpy(module.build_id, build_id, sizeof(module.build_id));
-	strscpy_pad(module.name, mod->name);
+	memcpy(module.build_id, build_id, sizeof(module.build_id));
+	strscpy_pad(module.name, name);
 	image_section_put(m, PERF_IMAGE_MODULE, &module, sizeof(module));
-#endif
-	return 0;
 }
 
 void describe_modules(struct seq_file *m)
 {
-	module_for_each_mod(describe_module, m);
+	module_visit_texts(describe_module, m);
 }
 
 void describe_strings(struct seq_file *m)
