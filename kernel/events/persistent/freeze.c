@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Freezing: stop recording when the kernel crashes, before its last moments are
+ * overwritten by the report of them.
+ *
+ * This runs in any context, on a kernel that may be in any state. It takes no
+ * lock, and waits for nobody.
+ */
+
+#include <linux/panic_notifier.h>
+#include <linux/perf_persistent.h>
+#include <linux/sched/clock.h>
+#include <linux/syscore_ops.h>
+#include <linux/vmcore_info.h>
+
+#include "recorder.h"
+
+/* With interrupts off. RCU may not be watching, and lockdep need not know. */
+#define for_each_recorder_lockless(rec)	list_for_each_entry_lockless(rec, &recorders, node)
+
+static bool has_ended(struct recorder *rec)
+{
+	return READ_ONCE(rec->root->status.end) != PERF_RECORDER_END_NONE;
+}
+
+/* Only its own CPU can stop a trace, and only then is its head known. */
+static void stop_local_aux(struct recorder *rec)
+{
+	int cpu = raw_smp_processor_id();
+	struct perf_event *event = READ_ONCE(rec->cpu[cpu].aux_event);
+
+	if (event && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE &&
+	    READ_ONCE(event->oncpu) == cpu)
+		event->pmu->stop(event, PERF_EF_UPDATE);
+}
+
+/* For a CPU that is about to halt: stop the traces of frozen recorders here. */
+void perf_persistent_stop_cpu(void)
+{
+	struct recorder *rec;
+
+	guard(irqsave)();
+	for_each_recorder_lockless(rec) {
+		if (has_ended(rec))
+			stop_local_aux(rec);
+	}
+}
+
+static void stop_cpu_work(struct irq_work *work)
+{
+	perf_persistent_stop_cpu();
+}
+
+static DEFINE_PER_CPU(struct irq_work, stop_work) = IRQ_WORK_INIT_HARD(stop_cpu_work);
+
+/* Other CPUs halt only after the report. An NMI cannot ask them any sooner. */
+static void stop_remote_aux(struct recorder *rec)
+{
+	int cpu;
+
+	if (in_nmi())
+		return;
+
+	for_each_cpu_and(cpu, rec->cpus, cpu_online_mask) {
+		if (cpu != raw_smp_processor_id() && READ_ONCE(rec->cpu[cpu].aux_event))
+			irq_work_queue_on(&per_cpu(stop_work, cpu), cpu);
+	}
+}
+
+/* The kernel has lived on, so say what happened and stop paying for dropped records. */
+static void settle_frozen(struct work_struct *work)
+{
+	struct recorder *rec;
+	int cpu;
+
+	guard(mutex)(&recorders_run_mutex);
+
+	list_for_each_entry(rec, &recorders, node) {
+		if (recorder_state(rec) != PERF_RECORDER_FROZEN)
+			continue;
+
+		for_each_cpu(cpu, rec->cpus)
+			recorder_events_run(rec, cpu, false);
+		recorder_mem_flush(&rec->region.mem);
+		recorder_warn(rec, "frozen by an oops; save it, then 'perf persistent start %s'",
+			      rec->info.name);
+	}
+}
+
+static DECLARE_WORK(settle_work, settle_frozen);
+
+static void queue_settle_work(struct irq_work *work)
+{
+	queue_work(system_dfl_wq, &settle_work);
+}
+
+static DEFINE_IRQ_WORK(settle_irq_work, queue_settle_work);
+
+static bool freeze(struct recorder *rec, enum perf_recorder_end why)
+{
+	struct perf_image_status *status = &rec->root->status;
+	struct recorder_ring *ring;
+
+	if (why == PERF_RECORDER_END_OOPS && (rec->info.flags & PERF_RECORDER_F_FREEZE_PANIC ||
+					      recorder_state(rec) != PERF_RECORDER_RUNNING))
+		return false;
+
+	/* The first cause stands. */
+	if (cmpxchg(&status->end, PERF_RECORDER_END_NONE, why) != PERF_RECORDER_END_NONE)
+		return false;
+
+	/* It writes a record as it stops, so it goes first. */
+	stop_local_aux(rec);
+	recorder_for_each_ring(ring, rec)
+		WRITE_ONCE(ring->rb->paused, RING_BUFFER_FROZEN);
+
+	cmpxchg(&status->state, PERF_RECORDER_RUNNING,
+		why == PERF_RECORDER_END_SHUTDOWN ? PERF_RECORDER_STOPPED : PERF_RECORDER_FROZEN);
+	recorder_set_ref_time(status);
+	status->end_time = status->ref_time;
+
+	stop_remote_aux(rec);
+	return true;
+}
+
+/**
+ * perf_persistent_freeze() - stop the recorders, to keep the evidence
+ * @why: what has happened
+ *
+ * Context: Any, and any number of times.
+ */
+void perf_persistent_freeze(enum perf_recorder_end why)
+{
+	struct recorder *rec;
+	bool froze = false;
+
+	guard(irqsave)();
+
+	for_each_recorder_lockless(rec)
+		froze |= freeze(rec, why);
+
+	/* Another CPU may have been first, and this one may be the last to run. */
+	perf_persistent_stop_cpu();
+
+	if (froze && why == PERF_RECORDER_END_OOPS)
+		irq_work_queue(&settle_irq_work);
+}
+
+static void flush_regions(void)
+{
+	struct recorder *rec;
+
+	guard(irqsave)();
+	for_each_recorder_lockless(rec)
+		recorder_mem_flush(&rec->region.mem);
+}
+
+/* By now the other CPUs have halted. */
+static int flush_on_panic(struct notifier_block *nb, unsigned long unused, void *message)
+{
+	flush_regions();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block panic_nb = { .notifier_call = flush_on_panic };
+
+static void freeze_on_shutdown(void *unused)
+{
+	perf_persistent_freeze(PERF_RECORDER_END_SHUTDOWN);
+	flush_regions();
+}
+
+static const struct syscore_ops shutdown_ops = { .shutdown = freeze_on_shutdown };
+static struct syscore shutdown_syscore = { .ops = &shutdown_ops };
+
+#ifdef CONFIG_VMCORE_INFO
+void __init perf_persistent_save_vmcoreinfo(void)
+{
+	vmcoreinfo_append_str("PERF_PERSISTENT=%llx\n", (u64)__pa_symbol(&recorders_directory));
+}
+#endif
+
+static int __init recorders_freeze_init(void)
+{
+	/* Registered early, so it is called late. */
+	register_syscore(&shutdown_syscore);
+	return atomic_notifier_chain_register(&panic_notifier_list, &panic_nb);
+}
+pure_initcall(recorders_freeze_init);
