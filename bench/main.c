@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * measure [--wall] NAME...
+ * measure icount|wall <NAMES
  *
  * Prints "NAME VALUE HITS" for each, or "NAME failed". A value is in nanoseconds,
  * which under "scripts/vm --icount" are instructions. Run it only in the guest.
@@ -214,21 +214,22 @@ static bool measure_apart(const char *name)
 
 int main(int argc, char **argv)
 {
+	char name[128];
 	int status = 0;
 
-	if (!getenv("VM_KERNEL"))
+	if (argc != 2 || !getenv("VM_KERNEL"))
 		errx(2, "this changes the machine's tracing state: use 'make bench'");
+	wall_clock = !strcmp(argv[1], "wall");
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	setlinebuf(stdout);
 
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--wall")) {
-			wall_clock = true;
-			continue;
-		}
+	/* Unbuffered, or a child's exit() would seek back in it. */
+	setbuf(stdin, NULL);
+	while (fgets(name, sizeof(name), stdin)) {
+		name[strcspn(name, "\n")] = '\0';
 		mark(MARK_MEASUREMENT);
-		if (!measure_apart(argv[i])) {
-			printf("%s failed\n", argv[i]);
+		if (!measure_apart(name)) {
+			printf("%s failed\n", name);
 			status = 1;
 		}
 	}

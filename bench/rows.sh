@@ -11,6 +11,13 @@ tracepoints=(sys_enter sys_enter_lseek sched_switch sched_waking signal_generate
 section "Check of the method"
 row "a loop of 100,000 instructions" new/spin:alone stock/spin:alone
 
+# First, while the allocators of both kernels are as the boot left them.
+section "No event open, against stock"
+row "a syscall" new/syscall:alone stock/syscall:alone 1.01
+row "two context switches" new/switch:alone stock/switch:alone 1.01
+row "fork" new/fork:alone stock/fork:alone 1.01
+row "fork and exec" new/exec:alone stock/exec:alone 1.01
+
 section "A hit into a default recorder, against ftrace"
 for t in "${tracepoints[@]}"; do
 	row "$t" "new/$t:recorder" "stock/$t:ftrace" 0.5
@@ -69,14 +76,10 @@ row "record, twice" new/$t:record+twice stock/$t:record+twice 1
 row "record, call chain" new/$t:record+callchain stock/$t:record+callchain 1
 row "record, cpu-clock" new/clock:record stock/clock:record 1
 
-section "Counting, and no event open, against stock"
+section "Counting, against stock"
 for t in sys_enter sched_switch kprobe; do
 	row "counting $t" "new/$t:count" "stock/$t:count" 1.01
 done
-row "a syscall" new/syscall:alone stock/syscall:alone 1.01
-row "two context switches" new/switch:alone stock/switch:alone 1.01
-row "fork" new/fork:alone stock/fork:alone 1.01
-row "fork and exec" new/exec:alone stock/exec:alone 1.01
 
 section "Wakeups, against stock"
 row "a sideband record, without the bits" new/comm:record stock/comm:record +5

@@ -3,11 +3,12 @@
 # Measure the rows of rows.sh on the kernels that were last built, and print the
 # table. docs/performance.md has the method.
 #   BENCH=REGEX   only the rows whose section, label or measurements match
-#   WALL=0        no wall-clock ratios
+#   WALL=N        boots of each kernel for the wall-clock ratios: 3, or 0 for none
 #   PROFILE=1     also the instructions per hit in each function
 . "$(dirname "$0")/../scripts/lib.sh"
 
-bench=$ROOT/bench
+bench=$ROOT/bench passes=${WALL:-3}
+[[ $passes =~ ^(0|[1-9][0-9]*)$ ]] || die "WALL is a number of boots, not '$passes'"
 make_tmp
 
 build() {
@@ -37,29 +38,28 @@ text_size() {
 
 # measure KERNEL CLOCK: run what the rows want of that kernel, in one boot.
 measure() {
-	local kernel=$1 clock=$2 out=$tmp/$1.$2 flavor names vm=() command=(./measure)
+	local kernel=$1 clock=$2 out=$tmp/$1.$2 flavor vm=()
 	flavor=$(flavor_of "$kernel")
-	mapfile -t names < <(awk -F '\t' -v clock="$clock" \
-		'clock != "wall" || $6 == "times" { print $3; print $4 }' "$tmp/rows" |
-		sed -n "s|^$kernel/||p" | grep -vx text | awk '!seen[$0]++')
-	[ ${#names[@]} -gt 0 ] || return 0
+	awk -F '\t' -v clock="$clock" 'clock != "wall" || $6 == "times" { print $3; print $4 }' \
+		"$tmp/rows" | sed -n "s|^$kernel/\(.*:\)|\1|p" | awk '!seen[$0]++' >"$out.names"
+	[ -s "$out.names" ] || return 0
 
 	case $kernel.$clock in
 	smp.*) vm=(--cpus 4) ;;
-	*.wall) vm=(--cpus 1) command+=(--wall) ;;
+	*.wall) vm=(--cpus 1) ;;
 	*)
 		vm=(--icount)
 		[ "${PROFILE:-0}" = 0 ] || vm+=(--qemu -plugin --qemu "$tmp/profile.so,out=$out.counts")
 		;;
 	esac
 
-	say "$kernel kernel, $clock: ${#names[@]} measurements"
+	say "$kernel kernel, $clock: $(wc -l <"$out.names") measurements"
 	cp "$INSTALLED/$flavor/System.map" "$out.map"
 	# shellcheck disable=SC2016 # for the guest's shell
 	"$SCRIPTS/vm" --flavor "$flavor" "${vm[@]}" --timeout 900 --memory 768 \
 		--append 'quiet nokaslr norandmaps nowatchdog' -- \
-		sh -c 'cp "$0/measure" "$0/flip.bpf.o" /run && cd /run && exec "$@"' \
-		"$tmp" "${command[@]}" "${names[@]}" >"$out" || echo "$kernel" >>"$tmp/failed"
+		sh -c 'cp "$0/measure" "$0/flip.bpf.o" /bin/busybox /run && cd /run &&
+			exec ./measure "$1" <"$2"' "$tmp" "$clock" "$out.names" >"$out" || echo "$kernel" >>"$tmp/failed"
 	awk -v OFS='\t' -v clock="$clock" -v kernel="$kernel" \
 		'{ print clock, kernel "/" $1, $2 }' "$out" >>"$tmp/results"
 }
@@ -78,12 +78,13 @@ done
 { measure stock icount; measure smp icount; } &
 measure new icount
 wait $!
-if [ "${WALL:-1}" != 0 ]; then
+for ((pass = 0; pass < passes; pass++)); do
 	measure stock wall
 	measure new wall
-fi
+done
 
 status=0
+sort -t $'\t' -k3,3n -o "$tmp/results" "$tmp/results"
 awk -F '\t' -f "$bench/table.awk" "$tmp/results" "$tmp/rows" || status=1
 for counts in "$tmp"/*.counts; do
 	out=${counts%.counts}

@@ -5,8 +5,8 @@
 
 #include "bench.h"
 
-/* A static program, so that exec does not measure the dynamic loader. */
-#define SMALL_PROGRAM	"/bin/busybox"
+/* Static, and put in memory by run.sh: exec must wait for no loader and no host. */
+#define SMALL_PROGRAM	"busybox"
 
 static int ping[2], pong[2];
 static pid_t self;
@@ -208,8 +208,8 @@ static const struct source sources[] = {
 	{ "mmap", map_code, 128, .setup = open_code, SOFTWARE(DUMMY) },
 	{ "syscall", call_getppid, 512 },
 	{ "switch", ping_pong, 128, .setup = start_partner },
-	{ "fork", fork_and_wait, 8 },
-	{ "exec", exec_and_wait, 4 },
+	{ "fork", fork_and_wait, 32 },
+	{ "exec", exec_and_wait, 16 },
 	{ "spin", spin, 16 },
 };
 

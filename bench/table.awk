@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # awk -F '\t' -f table.awk RESULTS ROWS: print the rows as Markdown tables.
-# A result is "CLOCK<tab>MEASUREMENT<tab>VALUE"; run.sh writes both files.
+# A result is "CLOCK<tab>MEASUREMENT<tab>VALUE", in order of value. run.sh
+# writes both files.
 
 function number(n,    text) {
 	if (n == "" || n == "failed") return n
@@ -22,7 +23,13 @@ function meets(ours, peer, target,    part) {
 	return ours + 0 <= peer * target
 }
 
-FILENAME == ARGV[1] { result[$1, $2] = $3; next }
+# Keep the median. A failure sorts as 0, and sticks.
+FILENAME == ARGV[1] {
+	values[$1, $2, ++count[$1, $2]] = $3
+	if (result[$1, $2] != "failed")
+		result[$1, $2] = $3 == "failed" ? $3 : values[$1, $2, int((count[$1, $2] + 1) / 2)]
+	next
+}
 
 {
 	if ($1 != section) {
