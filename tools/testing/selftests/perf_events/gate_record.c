@@ -15,6 +15,7 @@
 #define PROBES		"gate_record"
 #define PROBE		PROBES ":window=window"
 #define TRIGGERS	"--gate-on " PROBES ":window --gate-off " PROBES ":window__return"
+#define FIELDS		"-F sw:comm,cpu,ip,sym -F trace:comm,cpu,trace"
 #define EVENTS		"-e cpu-clock/period=1000000/ -e syscalls:sys_enter_getpgid"
 
 /* Return probes stop at 64 levels. */
@@ -187,7 +188,7 @@ struct seen {
 
 static void read_samples(struct __test_metadata *_metadata, struct seen *seen)
 {
-	FILE *script = popen("perf script -i $DATA -F comm,cpu,event,trace,ip,sym", "r");
+	FILE *script = popen("perf script -i $DATA " FIELDS, "r");
 	char line[1024];
 	unsigned int cpu, place;
 
