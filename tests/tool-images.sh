@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2016 # for inner shells
 # perf persistent on generated images, regions and dumps, whole and damaged.
 . "$(dirname "$0")/tool/lib.sh"
 
@@ -53,10 +54,12 @@ for i in "${!readers[@]}"; do
 	check "report (${reader_names[i]} perf)" \
 		sh -c '"$0" report -i out.data --kallsyms kallsyms --stdio | grep -q callee' "${readers[i]}"
 	check_eq "a pipe (${reader_names[i]} perf)" 56 "$(perf persistent save -q --image flight.img -o - |
-		"${readers[i]}" script -i - 2>&1 | grep -c 'daemon .* test:seq: .*what=constant')"
+		"${readers[i]}" script -i - 2>/dev/null | grep -c 'daemon .* test:seq: .*what=constant')"
 done
+check "the running kernel's symbols are not used for another" \
+	sh -c 'perf script -i out.data 2>&1 | grep "No kallsyms or vmlinux with build-id abab"'
 check_eq 'script passes options on' '2027-01-01 00:00:05.000000' \
-	"$(TZ=UTC perf persistent script -q --image flight.img -- -F sw:tod --time 5, | squeeze | uniq)"
+	"$(TZ=UTC perf persistent script -q --image flight.img -- -F sw:tod --time 5, 2>/dev/null | squeeze | uniq)"
 
 # --- All sources give the same
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2016 # for inner shells
 # Perf's Intel PT decoder reads what perf persistent saves from generated packets.
 . "$(dirname "$0")/tool/lib.sh"
 

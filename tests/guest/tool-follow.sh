@@ -63,11 +63,15 @@ check_eq 'the next resumes with no gap' 0:310-472 "$(runs_in second.data)"
 check 'and reports what the ring lost' grep -x 'Lost: 87 records' second.data.report
 check 'its file is an ordinary one' sh -c '/usr/bin/perf report -i second.data --header-only | grep "data offset"'
 
+produce 1 fire 1
+check_fails 'a script that does not start' 'unknown option' pp script queue --follow -- --nonsense
+check_eq '... consumes nothing' 1:60-60 "$(saved_runs queue)"
+
 perf persistent script queue --follow -- -F cpu,trace >printed 2>script.report &
 follower=$!
 eventually grep -qs Following script.report
 produce 1 fire 1
-check 'script --follow prints a single record at once' eventually grep -q 'cpu=1 seq=60 ' printed
+check 'script --follow prints a single record at once' eventually grep -q 'cpu=1 seq=61 ' printed
 pp remove queue
 check 'and ends when the recorder is removed' wait "$follower"
 
@@ -101,6 +105,17 @@ check 'the overrun is reported' grep -E '^Overrun: 1 times, by about [0-9]{3} ' 
 check '... in the file too' sh -c '/usr/bin/perf script -i flight.data --show-lost-events | grep PERF_RECORD_LOST'
 check_eq 'nothing was consumed' 0:1107-1219 "$(saved_runs flight)"
 pp remove flight
+
+# --- Tasks come and go, and are forgotten, while it follows.
+
+pp create tasks -e sched:sched_process_exec --mode discard
+follow tasks tasks.data
+for _ in {1..150}; do /bin/true; done
+finish
+check_eq 'short-lived tasks have their names' 150 \
+	"$(/usr/bin/perf script -i tasks.data -F comm | grep -cw true)"
+check '... and count as resolved' grep '^Unresolved: 0 of 1[5-9][0-9] ' tasks.data.report
+pp remove tasks
 
 # --- A follower of its own writes takes a batch every 100 ms at most, however slow the guest is.
 

@@ -1,20 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The previous boot's image: symbols after KASLR, archive and forget. The recorder is "box".
+# shellcheck disable=SC2016 # for inner shells
+# The previous boot's image: symbols after KASLR, and archive. The recorder is "box".
 . "$ROOT/tests/recorder/guest.sh"
+. "$ROOT/tests/tool/chain.sh"
 
 share=$1
 modprobe perf_test
 cd "$TMP" || exit
 
-# The kernel functions in the call chain of the first hit, as a reader shows them.
-chain() { "$1" script -i "$2" -F trace:ip,sym | awk 'NF { print $2; next } { exit }' | sed '/^entry_/q'; }
-
 if [ "$VM_BOOT" = 0 ]; then
 	produce 1 fire 10
 	save box
-	chain perf box.data >"$share/chain"
+	first_chain perf box.data >"$share/chain"
 	cat /proc/sys/kernel/random/boot_id >"$share/boot_id"
+	vm-monitor "dump-guest-memory -z $share/dump"
 	sync
 	echo c >/proc/sysrq-trigger
 fi
@@ -30,7 +30,7 @@ check 'the chain has kernel functions and no unknown ones' \
 	sh -c 'grep vfs_write "$0" && ! grep unknown "$0"' "$share/chain"
 for reader in perf "$STOCK_PERF" /usr/bin/perf; do
 	check_eq "${reader/#"$STOCK_PERF"/unpatched perf} resolves the kernel and the module as before" \
-		"$(cat "$share/chain")" "$(chain "$reader" box.data)"
+		"$(cat "$share/chain")" "$(first_chain "$reader" box.data)"
 done
 
 mkdir small

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2016,SC2034
 # Helpers for the tests of perf persistent that need no guest. They work in $TMP.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -7,7 +7,7 @@ installed=$(bash -c '. "$0" && echo "$INSTALLED"' "$ROOT/scripts/lib.sh")
 PATH=$(realpath "$installed/perf"):$PATH
 readers=(perf "$(realpath "$installed/perf-stock")/perf" /usr/bin/perf)
 reader_names=(patched unpatched Debian)
-export HOME=$TMP PYTHONDONTWRITEBYTECODE=1
+export PERF_BUILDID_DIR=$TMP/debug PERF_CONFIG=/dev/null PYTHONDONTWRITEBYTECODE=1
 cd "$TMP" || exit
 
 generate() { python3 "$ROOT/tests/tool/generate.py" "$@"; }

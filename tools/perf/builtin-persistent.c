@@ -164,8 +164,8 @@ static int run_save(const struct subcommand *self, int argc, const char **argv)
 	struct output out;
 	const struct option options[] = {
 		OPT_STRING('o', "output", &path, "file", "where to write; - for standard output"),
-		OPT_BOOLEAN(0, "standalone", &save.standalone,
-			    "include the kernel symbols that the samples use"),
+		OPT_BOOLEAN_SET(0, "standalone", &save.standalone, &save.standalone_set,
+				"include the kernel symbols that the samples use"),
 		OPT_SAVE(&save),
 		OPT_SOURCE(&source),
 		OPT_END()
@@ -234,6 +234,7 @@ static int script_followed(const struct source *source, const struct save_option
 		sigprocmask(SIG_BLOCK, &signals, NULL);
 		close(fds[1]);
 		setlinebuf(stdout);
+		setenv("PERF_PAGER", "cat", 1);
 		/* If the follower cannot start, it has said why. */
 		if (poll(&(struct pollfd) { fds[0], POLLIN, 0 }, 1, -1) < 0 ||
 		    ioctl(fds[0], FIONREAD, &ret) || !ret)
@@ -248,6 +249,7 @@ static int script_followed(const struct source *source, const struct save_option
 	}
 
 	output__catch_signals();
+	output__catch_signal(SIGCHLD);
 	ret = output__open_fd(&out, fds[1], "to perf script", false) ?:
 	      persistent__save(source, &out, save);
 	return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 || status ? -1 : ret;

@@ -45,7 +45,7 @@ static int name_copy(const char *dir, const char *name, struct output *out)
 		ret = image__next_ring(&image);
 	} while (ret > 0);
 	if (!ret && image.section.type != PERF_IMAGE_END)
-		ret = persistent__error("the copy of the previous image of '%s' is cut short", name);
+		ret = persistent__error("the copy of the image of '%s' is cut short", name);
 	image__format_time(&image, image__end_time(&image), "%Y%m%dT%H%M%SZ", date, sizeof(date));
 	image__boot_id(&image, boot_id);
 	image__close(&image);

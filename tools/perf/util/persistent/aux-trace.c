@@ -77,6 +77,7 @@ static void write_intel_pt_info(struct writer *writer, const struct image_event 
 {
 	const struct image *image = writer->image;
 	const struct perf_image_aux_pmu *pmu = &image->aux_pmu;
+	bool overwrite = !(image->recorder.flags & PERF_RECORDER_F_DISCARD);
 	const char *ratio = pmu_file(image, "tsc_art_ratio");
 	size_t len = strnlen(event->filter, PATH_MAX), nr = INTEL_PT_AUXTRACE_PRIV_MAX;
 	u64 priv[INTEL_PT_AUXTRACE_PRIV_MAX + PATH_MAX / sizeof(u64) + 2] = {
@@ -85,7 +86,7 @@ static void write_intel_pt_info(struct writer *writer, const struct image_event 
 		[INTEL_PT_NORETCOMP_BIT]	= format_bits(image, "format/noretcomp"),
 		/* 3 stands for switch records from all tasks on the CPU. */
 		[INTEL_PT_HAVE_SCHED_SWITCH]	= event->attr.context_switch ? 3 : 0,
-		[INTEL_PT_SNAPSHOT_MODE]	= !(image->recorder.flags & PERF_RECORDER_F_DISCARD),
+		[INTEL_PT_SNAPSHOT_MODE]	= overwrite,
 		[INTEL_PT_PER_CPU_MMAPS]	= true,
 		[INTEL_PT_MTC_BIT]		= format_bits(image, "format/mtc"),
 		[INTEL_PT_MTC_FREQ_BITS]	= format_bits(image, "format/mtc_period"),

@@ -14,7 +14,7 @@ struct writer;
 
 struct save_options {
 	bool	follow;
-	bool	standalone;
+	bool	standalone, standalone_set;
 	bool	announce;	/* say where the samples went */
 };
 

@@ -38,7 +38,7 @@ static int parse_size(const char *option, const char *text, bool zero_ok, __u64 
 	if (tolower(*end) == 'b')
 		end++;
 	if (!isdigit(*start) || *skip_spaces(end) || (!*size && !zero_ok))
-		return persistent__error("bad %s '%s': give a size such as 64K or 4M", option, text);
+		return persistent__error("bad %s '%s': give a size like 64K or 4M", option, text);
 
 	for (int i = 0; unit && i <= unit - units && *size <= PERF_RECORDER_MAX_RING_SIZE; i++)
 		*size <<= 10;

@@ -93,11 +93,13 @@ static int put_command_line(const struct writer *writer, FILE *file)
 {
 	const struct image *image = writer->image;
 	char *wrapped = writer__wrapped(writer);
-	const char *words[] = { "perf persistent save", image->recorder.name, NULL, NULL, NULL };
-	u32 nr = 2;
+	const char *words[5];
+	u32 nr = 0;
 
 	if (!wrapped)
 		return -1;
+	words[nr++] = "perf persistent save";
+	words[nr++] = image->recorder.name;
 	if (image->nr_damaged)
 		words[nr++] = "# damaged";
 	if (*wrapped) {

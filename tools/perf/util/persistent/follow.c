@@ -20,7 +20,6 @@
 #include "../debug.h"
 #include "../rlimit.h"
 #include "../time-utils.h"
-#include "../util.h"
 #include "commands.h"
 #include "recorder.h"
 #include "records.h"
@@ -178,6 +177,17 @@ static int copy_ring(struct follower *follower, const struct perf_image_ring *in
 	return 0;
 }
 
+/* The recorder may be gone, and another may have its name. */
+static bool reread_manifest(const struct follower *follower, struct image *now)
+{
+	if (recorder__open_image(follower->recorder.name, "manifest", now))
+		return false;
+	if (now->recorder.id == follower->recorder.id)
+		return true;
+	image__close(now);
+	return false;
+}
+
 /* Take from a new manifest the events that were pending and have opened since. */
 static int adopt_events(struct follower *follower)
 {
@@ -186,18 +196,17 @@ static int adopt_events(struct follower *follower)
 	struct image now;
 	int ret = 0;
 
-	if (recorder__open_image(follower->recorder.name, "manifest", &now))
+	if (!reread_manifest(follower, &now))
 		return 0;
-	for (size_t id = 1; !ret && now.recorder.id == image->recorder.id && id < now.nr_ids; id++) {
+	for (size_t id = 1; !ret && id < now.nr_ids; id++) {
 		event = image__event(image, id);
 		if (!now.events[id] || !image_event__has_records(now.events[id]) ||
 		    (event && image_event__has_records(event)))
 			continue;
 
-		if (realloc_array_as_needed(image->events, image->nr_ids, id, NULL)) {
-			ret = persistent__nomem();
+		ret = image__reserve_event(image, id);
+		if (ret)
 			break;
-		}
 		image->events[id] = now.events[id];
 		now.events[id] = event;
 		ret = file_header__add_event(follower->writer, image->events[id]);
@@ -290,6 +299,7 @@ static int read_ring(struct follower *follower, struct tap *tap, struct perf_ima
 	info->flags = PERF_IMAGE_RING_F_BACKWARD;
 	if (copy_ring(follower, info, base, head, min(fresh, safe)))
 		return -1;
+	/* The copy comes before the positions that tell how much of it is good. */
 	smp_rmb();
 	if ((unsigned long)READ_ONCE(tap->page->data_tail) != tail)
 		return 0;	/* cleared meanwhile */
@@ -368,9 +378,9 @@ static void write_last_losses(struct follower *follower)
 {
 	struct image now;
 
-	if (recorder__open_image(follower->recorder.name, "manifest", &now))
+	if (!reread_manifest(follower, &now))
 		return;
-	while (now.recorder.id == follower->recorder.id && image__next_ring(&now) > 0) {
+	while (image__next_ring(&now) > 0) {
 		if (!now.ring.info.lost)
 			continue;
 		writer__lost(follower->writer, now.ring.info.cpu, now.ring.info.lost,
@@ -405,6 +415,7 @@ static int wait_for(struct follower *follower, struct pollfd *fds, int timeout)
 static int end_batch(struct follower *follower)
 {
 	writer__round(follower->writer);
+	tasks__end_round(follower->writer->tasks);
 	return output__flush(follower->writer->out);
 }
 
@@ -430,7 +441,7 @@ static int follow(struct follower *follower)
 	struct writer *writer = follower->writer;
 	bool records = true, last;
 
-	if (attach_taps(follower) ||
+	if (attach_taps(follower) || output__wait_for_reader(writer->out) ||
 	    (follower->consume ? drain(follower) : write_snapshot(follower)) ||
 	    tasks__write(writer->tasks, writer) || end_batch(follower))
 		return -1;

@@ -14,7 +14,6 @@
 #include <linux/sizes.h>
 #include <linux/string.h>
 #include <linux/time64.h>
-#include "../util.h"
 #include "image.h"
 #include "memory.h"
 #include "records.h"
@@ -62,6 +61,16 @@ int image__reserve(struct image *image, size_t size)
 		return persistent__nomem();
 	image->buf = buf;
 	image->buf_size = size;
+	return 0;
+}
+
+/* Make sure that image->events has a slot for @id. */
+int image__reserve_event(struct image *image, u64 id)
+{
+	while (image->nr_ids <= id) {
+		if (!array_append(&image->events, &image->nr_ids))
+			return -1;
+	}
 	return 0;
 }
 
@@ -148,8 +157,8 @@ static int parse_event_section(struct image *image, const void *payload, size_t 
 			return MALFORMED;
 	}
 
-	if (realloc_array_as_needed(image->events, image->nr_ids, (size_t)info->id, NULL))
-		return persistent__nomem();
+	if (image__reserve_event(image, info->id))
+		return -1;
 	event.name = memdup(text, next - text);
 	if (!event.name)
 		return persistent__nomem();
@@ -534,7 +543,7 @@ const char *image__end_name(const struct image *image)
 /* A reset leaves no time behind: the best guess is the last one that was seen. */
 u64 image__end_time(const struct image *image)
 {
-	u64 time = max(image->last_time, (u64)image->status.ref_time);
+	u64 time = max_t(u64, image->last_time, image->status.ref_time);
 
 	return image->status.end_time ?: time;
 }

@@ -57,6 +57,8 @@ struct image_ring {
 
 struct image_memory;
 
+typedef int (*image_symbol_fn)(void *arg, const char *name, char type, u64 start);
+
 struct image {
 	char				*path;
 	unsigned int			flags;
@@ -78,6 +80,11 @@ struct image {
 	u64				last_time;	/* of the records read so far */
 
 	struct image_ring		ring;
+
+	/* A crash dump also has the kernel's symbol table. */
+	void				*dump;
+	int				(*parse_kallsyms)(void *dump, void *arg,
+							  image_symbol_fn fn);
 
 	/* The source is a stream of sections, or memory that starts at a root. */
 	FILE				*file;
@@ -126,6 +133,7 @@ int image__init(struct image *image, const char *path, unsigned int flags);
 int image__check_header(const struct image *image, const struct perf_image_header *header,
 			u64 magic);
 int image__reserve(struct image *image, size_t size);
+int image__reserve_event(struct image *image, u64 id);
 int image__read_sections(struct image *image, FILE *file);
 int image__check_manifest(struct image *image);
 

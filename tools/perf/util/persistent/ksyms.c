@@ -6,7 +6,8 @@
  * vmlinux or the running kernel's kallsyms by itself. It cannot do that for the
  * modules in kallsyms, which each move on their own. So the functions that the
  * samples use, of a module from another boot that is loaded again, go into the
- * file as KSYMBOL records. On request, so do all others.
+ * file as KSYMBOL records. So do the kernel's, on request, or if only the
+ * dump can supply them.
  */
 #include <limits.h>
 #include <stdlib.h>
@@ -75,16 +76,46 @@ static int embed_loaded_module(void *arg, const char *name, u64 start, u64 size 
 	return 0;
 }
 
-static int embed_kernel(struct ksyms *ksyms, struct kernel_object *kernel)
+static int find_stext(void *stext, const char *name, char type __maybe_unused, u64 start)
 {
-	u64 stext;
+	if (strcmp(name, "_stext"))
+		return 0;
+	*(u64 *)stext = start;
+	return 1;
+}
 
-	if (!ksyms->same_kernel)
-		return persistent__error("--standalone needs the recorded kernel to be running");
-	if (kallsyms__get_function_start(KALLSYMS, "_stext", &stext) || !stext)
-		return persistent__error("--standalone needs the addresses in " KALLSYMS);
+/* The table's format is no ABI, so trust it only if it agrees with the manifest. */
+static bool dump_has_symbols(const struct image *image)
+{
+	u64 stext = 0;
+
+	return image->dump && image->parse_kallsyms(image->dump, &stext, find_stext) > 0 &&
+	       stext == image->kernel.stext;
+}
+
+static int embed_kernel(struct ksyms *ksyms, struct kernel_object *kernel,
+			enum standalone standalone)
+{
+	const struct image *image = ksyms->image;
+	bool optional = standalone == STANDALONE_IF_NEEDED;
+	u64 stext = image->kernel.stext;
+
+	/* A trace's decoder needs the kernel's code, which only its usual map leads to. */
+	if (standalone == STANDALONE_NO || (optional && (ksyms->same_kernel || image->aux_files)))
+		return 0;
+
+	ksyms->from_dump = dump_has_symbols(image);
+	if (!ksyms->from_dump) {
+		if (optional)
+			return 0;
+		if (!ksyms->same_kernel)
+			return persistent__error("--standalone needs the recorded kernel to be %s",
+						 "running, or its symbol table in a dump");
+		if (kallsyms__get_function_start(KALLSYMS, "_stext", &stext) || !stext)
+			return persistent__error("--standalone needs the addresses in " KALLSYMS);
+	}
 	kernel->embed = true;
-	kernel->moved_by = stext - ksyms->image->kernel.stext;
+	kernel->moved_by = stext - image->kernel.stext;
 	ksyms->embedding = true;
 	return 0;
 }
@@ -96,7 +127,7 @@ static int compare_objects(const void *a, const void *b)
 	return (x->start > y->start) - (x->start < y->start);
 }
 
-struct ksyms *ksyms__new(const struct image *image, bool standalone)
+struct ksyms *ksyms__new(const struct image *image, enum standalone standalone)
 {
 	const struct perf_image_kernel *kernel = &image->kernel;
 	struct ksyms *ksyms = calloc(1, sizeof(*ksyms));
@@ -127,11 +158,11 @@ struct ksyms *ksyms__new(const struct image *image, bool standalone)
 		};
 	}
 
-	if (standalone && embed_kernel(ksyms, &objects[0])) {
+	if (embed_kernel(ksyms, &objects[0], standalone)) {
 		ksyms__delete(ksyms);
 		return NULL;
 	}
-	if (standalone || !image__is_this_boot(image))
+	if (ksyms->embedding || !image__is_this_boot(image))
 		modules__parse("/proc/modules", ksyms, embed_loaded_module);
 	qsort(objects, ksyms->nr_objects, sizeof(*objects), compare_objects);
 	return ksyms;
@@ -296,6 +327,28 @@ static int add_function(void *arg, const char *name, char type __maybe_unused, u
 	return function->name ? 0 : persistent__nomem();
 }
 
+static int add_module_function(void *arg, const char *name, char type, u64 start)
+{
+	return strchr(name, '\t') ? add_function(arg, name, type, start) : 0;
+}
+
+static int read_functions(struct functions *functions)
+{
+	const struct ksyms *ksyms = functions->ksyms;
+	const struct image *image = ksyms->image;
+	bool need_running = !ksyms->from_dump;
+
+	if (ksyms->from_dump && image->parse_kallsyms(image->dump, functions, add_function))
+		return persistent__error("cannot read the dump's symbol table; try --no-standalone");
+
+	for (size_t i = 0; i < ksyms->nr_objects; i++)
+		need_running |= ksyms->objects[i].name && ksyms->objects[i].embed;
+	if (need_running && kallsyms__parse(KALLSYMS, functions,
+					    ksyms->from_dump ? add_module_function : add_function))
+		return persistent__error("cannot read " KALLSYMS);
+	return 0;
+}
+
 /* Of several names for one address, the one with the fewest underscores goes last. */
 static int compare_functions(const void *a, const void *b)
 {
@@ -357,10 +410,8 @@ int ksyms__write(const struct ksyms *ksyms, struct writer *writer)
 	if (!hashmap__size(&ksyms->used))
 		return 0;
 
-	ret = kallsyms__parse(KALLSYMS, &functions, add_function);
-	if (ret) {
-		ret = persistent__error("cannot read " KALLSYMS);
-	} else if (functions.nr) {
+	ret = read_functions(&functions);
+	if (!ret && functions.nr) {
 		qsort(functions.all, functions.nr, sizeof(*functions.all), compare_functions);
 		hashmap__for_each_entry((&ksyms->used), entry, bucket) {
 			u64 start = ksyms->objects[entry->value].start;

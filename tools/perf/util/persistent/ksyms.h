@@ -7,6 +7,13 @@
 
 struct writer;
 
+/* Whether the kernel's symbols go into the file */
+enum standalone {
+	STANDALONE_IF_NEEDED,	/* if a dump has them, and the running kernel does not */
+	STANDALONE_NO,
+	STANDALONE_YES,
+};
+
 /* The kernel or a module, where it was in the recorded boot. */
 struct kernel_object {
 	const char	*name;		/* NULL for the kernel */
@@ -21,11 +28,12 @@ struct ksyms {
 	struct kernel_object	*objects;	/* by address */
 	size_t			nr_objects;
 	bool			same_kernel;
+	bool			from_dump;	/* the kernel's symbols */
 	bool			embedding;
 	struct hashmap		used;		/* addresses in objects with @embed */
 };
 
-struct ksyms *ksyms__new(const struct image *image, bool standalone);
+struct ksyms *ksyms__new(const struct image *image, enum standalone standalone);
 void ksyms__delete(struct ksyms *ksyms);
 const struct kernel_object *ksyms__find_object(const struct ksyms *ksyms, u64 addr);
 int ksyms__note_sample(struct ksyms *ksyms, u64 ip, const struct sample_tail *tail);

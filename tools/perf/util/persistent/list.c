@@ -68,9 +68,15 @@ static int summarize(struct summary *summary)
 	return summary->cpus ? 0 : persistent__nomem();
 }
 
-#define for_each_listed_event(image, event) \
-	image__for_each_event(image, event) \
-		if (event->info.flags & PERF_IMAGE_EVENT_F_SIDEBAND) {} else
+/* The user did not ask for the event that writes the sideband. */
+static const struct image_event *next_event(const struct image *image,
+					    const struct image_event *event)
+{
+	do {
+		event = image__next_event(image, event);
+	} while (event && (event->info.flags & PERF_IMAGE_EVENT_F_SIDEBAND));
+	return event;
+}
 
 /* The length of the UTF-8 sequence of several bytes at @s, or 0 if it is not valid. */
 static size_t utf8_length(const unsigned char *s)
@@ -125,11 +131,11 @@ static const char *event_error(const struct image_event *event)
 
 static void json_events(const struct image *image)
 {
-	const struct image_event *event;
+	const struct image_event *event = NULL;
 	const char *comma = "";
 
 	printf(",\n    \"events\": [");
-	for_each_listed_event(image, event) {
+	while ((event = next_event(image, event))) {
 		printf("%s\n      ", comma);
 		json_string("{ \"name\": ", event->name);
 		json_string(", \"state\": ", event_state(event));
@@ -195,7 +201,7 @@ static void print_json(const struct summary *summary)
 static void print_notes(const struct summary *summary)
 {
 	const struct image *image = summary->image;
-	const char *notes[] = {
+	const char * const notes[] = {
 		summary->flags & PERF_IMAGE_RING_F_WRAPPED ? "wrapped" : NULL,
 		summary->flags & PERF_IMAGE_RING_F_GATE_CLOSED ? "gate closed" : NULL,
 		summary->previous ? "previous" : NULL,
@@ -218,22 +224,23 @@ static void print_notes(const struct summary *summary)
 static void print_row(const struct summary *summary)
 {
 	const struct image *image = summary->image;
-	const __u64 *sizes = image->recorder.ring_size;
-	const struct image_event *event;
+	u64 data = image->recorder.ring_size[PERF_RECORDER_RING_DATA];
+	u64 aux = image->recorder.ring_size[PERF_RECORDER_RING_AUX];
+	const struct image_event *event = NULL;
 	char size[64];
 	int len;
 
-	len = unit_number__scnprintf(size, sizeof(size), sizes[PERF_RECORDER_RING_DATA]);
-	if (sizes[PERF_RECORDER_RING_AUX]) {
+	len = unit_number__scnprintf(size, sizeof(size), data);
+	if (aux) {
 		size[len++] = '+';
-		unit_number__scnprintf(size + len, sizeof(size) - len, sizes[PERF_RECORDER_RING_AUX]);
+		unit_number__scnprintf(size + len, sizeof(size) - len, aux);
 	}
 	printf(COLUMNS " %4u%% %10" PRIu64, image->recorder.name, image__state_name(image),
 	       image__mode_name(image), *summary->cpus ? summary->cpus : "-", size, summary->fill,
 	       summary->lost);
 	print_notes(summary);
 
-	for_each_listed_event(image, event) {
+	while ((event = next_event(image, event))) {
 		printf("    %s", event->name);
 		if (*event->filter)
 			printf(" if ");
@@ -273,7 +280,7 @@ static int list_image(struct image *image, void *arg)
 int persistent__list(const struct source *source, bool json)
 {
 	struct listing listing = { .json = json, .live = source__is_live(source) };
-	int ret = source__for_each_summary(source, list_image, &listing);
+	int ret = source__with_summaries(source, list_image, &listing);
 
 	if (json && listing.count)
 		puts("\n]");

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <internal/lib.h>
@@ -22,17 +24,20 @@ static void interrupt(int sig __maybe_unused)
 	output__interrupted = 1;
 }
 
+void output__catch_signal(int sig)
+{
+	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_NOCLDSTOP };
+
+	sigaction(sig, &action, NULL);
+}
+
 /* Turn what would kill the process, and leave a temporary file, into errors. */
 void output__catch_signals(void)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-	struct sigaction action = { .sa_handler = interrupt };
-
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		/* Respect nohup. */
-		if (signal(signals[i], SIG_IGN) != SIG_IGN || signals[i] != SIGHUP)
-			sigaction(signals[i], &action, NULL);
-	}
+	output__catch_signal(SIGINT);
+	output__catch_signal(SIGTERM);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)	/* respect nohup */
+		output__catch_signal(SIGHUP);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 }
@@ -149,6 +154,24 @@ int output__flush(struct output *out)
 		return -1;
 	if (out->progress)
 		show_progress(out);
+	return 0;
+}
+
+/* Records must not be consumed into a pipe whose reader gives up before it starts. */
+int output__wait_for_reader(struct output *out)
+{
+	struct pollfd broken = { .fd = out->fd };
+	struct stat st;
+	int unread;
+
+	if (output__flush(out))
+		return -1;
+	if (fstat(out->fd, &st) || !S_ISFIFO(st.st_mode))
+		return 0;
+	while (!ioctl(out->fd, FIONREAD, &unread) && unread) {
+		if (poll(&broken, 1, 10) > 0 || output__interrupted)
+			return persistent__error("the output's reader has not started");
+	}
 	return 0;
 }
 

@@ -31,10 +31,12 @@ struct output {
 /* Set by SIGINT, SIGTERM and SIGHUP once output__catch_signals() has been called. */
 extern volatile sig_atomic_t output__interrupted;
 
+void output__catch_signal(int sig);
 void output__catch_signals(void);
 int output__open(struct output *out, const char *path, bool partial);
 int output__open_fd(struct output *out, int fd, const char *name, bool seekable);
 int output__flush(struct output *out);
+int output__wait_for_reader(struct output *out);
 void output__write(struct output *out, const void *data, size_t size);
 void output__write_padded(struct output *out, const void *data, size_t size);
 int output__overwrite_start(struct output *out, const void *data, size_t size);

@@ -5,7 +5,6 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <perf/event.h>
-#include "../util.h"
 #include "records.h"
 
 #define SAMPLE_ALWAYS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -107,6 +106,18 @@ static bool record_valid(const struct image *image, const struct perf_event_head
 	return event && image_event__has_records(event);
 }
 
+static int grow_offsets(struct image_ring *ring)
+{
+	size_t nr = max_t(size_t, 2 * ring->nr_offsets, 1024);
+	u32 *offsets = realloc(ring->offsets, nr * sizeof(*offsets));
+
+	if (!offsets)
+		return persistent__nomem();
+	ring->offsets = offsets;
+	ring->nr_offsets = nr;
+	return 0;
+}
+
 /*
  * A bad header ends the ring, since nothing shows where the next record starts.
  * A record with bad contents is skipped.
@@ -136,9 +147,8 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 			ring->nr_bad++;
 			continue;
 		}
-		if (realloc_array_as_needed(ring->offsets, ring->nr_offsets,
-					    ring->nr_records, NULL))
-			return persistent__nomem();
+		if (ring->nr_records == ring->nr_offsets && grow_offsets(ring))
+			return -1;
 		ring->offsets[ring->nr_records++] = pos;
 		image->last_time = max(image->last_time, time);
 		if (header->type == PERF_RECORD_LOST)

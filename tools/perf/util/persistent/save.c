@@ -88,7 +88,9 @@ static void report_symbols(const struct writer *writer)
 	if (omitted)
 		fprintf(stderr, "Omitted: %" PRIu64 " names and mappings of live tasks\n", omitted);
 
-	if (!writer->ksyms->same_kernel && !image__is_this_boot(image)) {
+	if (writer->ksyms->from_dump) {
+		fputs("Symbols: the kernel's are from the dump\n", stderr);
+	} else if (!writer->ksyms->same_kernel && !image__is_this_boot(image)) {
 		build_id__init(&build_id, image->kernel.build_id, sizeof(image->kernel.build_id));
 		build_id__snprintf(&build_id, text, sizeof(text));
 		fprintf(stderr, "Symbols: another kernel is running; perf needs (-k) %s %s\n",
@@ -115,13 +117,14 @@ static int write_rings(struct writer *writer)
 static int write_image(struct save *save, struct image *image)
 {
 	const struct save_options *options = save->options;
-	unsigned int flags = (options->follow ? WRITER_STREAM : 0) |
-			     (options->standalone ? WRITER_STANDALONE : 0);
+	enum standalone standalone = options->standalone ? STANDALONE_YES : STANDALONE_NO;
 	struct writer *writer = &save->writer;
 
+	if (!options->standalone_set)
+		standalone = STANDALONE_IF_NEEDED;
 	if (options->follow && follow__check(image))
 		return -1;
-	if (writer__start(writer, image, save->out, flags))
+	if (writer__start(writer, image, save->out, options->follow, standalone))
 		return -1;
 	if (options->follow ? follow__run(writer, &save->follow) : write_rings(writer))
 		return -1;

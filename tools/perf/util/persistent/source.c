@@ -64,8 +64,8 @@ static int visit_source(struct visit *visit, bool just_one)
 	if (source->image)
 		return visit_file(visit, flags);
 	if (source->vmcore)
-		return vmcore__for_each_image(source->vmcore, source->name, just_one, flags,
-					      visit->fn, visit->arg);
+		return vmcore__visit_images(source->vmcore, source->name, just_one, flags,
+					    visit->fn, visit->arg);
 	if (!source->name && just_one)
 		return persistent__error("name a recorder; see 'perf persistent list'");
 	if (!source->name)
@@ -80,7 +80,7 @@ int source__with_image(const struct source *source, image_fn fn, void *arg)
 }
 
 /* Call @fn for each recorder, or the named one. A live one's rings come without their bytes. */
-int source__for_each_summary(const struct source *source, image_fn fn, void *arg)
+int source__with_summaries(const struct source *source, image_fn fn, void *arg)
 {
 	return visit_source(&(struct visit) { source, "manifest", fn, arg }, false);
 }

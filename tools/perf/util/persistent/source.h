@@ -14,7 +14,7 @@ struct source {
 };
 
 int source__with_image(const struct source *source, image_fn fn, void *arg);
-int source__for_each_summary(const struct source *source, image_fn fn, void *arg);
+int source__with_summaries(const struct source *source, image_fn fn, void *arg);
 
 static inline bool source__is_live(const struct source *source)
 {

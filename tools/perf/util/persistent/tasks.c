@@ -16,7 +16,8 @@
 #include "tasks.h"
 #include "writer.h"
 
-#define MAX_ANCESTORS 64
+#define MAX_ANCESTORS	64
+#define EXITS_PER_SWEEP	64
 
 struct change {
 	u64	time;
@@ -36,6 +37,8 @@ struct ranges {
 struct task {
 	u32		pid, tid;
 	struct task	*parent;
+	unsigned int	nr_children;
+	u64		exit_round;	/* 0 while it lives */
 	bool		named;
 	struct change	*changes;
 	size_t		nr_changes;
@@ -49,6 +52,9 @@ struct tasks {
 	struct task	*last;
 	struct ranges	ksymbols;
 	bool		written;
+	u64		round;
+	size_t		nr_exited;
+	u64		nr_unresolved;	/* of the tasks that have been forgotten */
 };
 
 struct tasks *tasks__new(void)
@@ -62,6 +68,14 @@ struct tasks *tasks__new(void)
 	return tasks;
 }
 
+static void free_task(struct task *task)
+{
+	hashmap__clear(&task->addresses);
+	free(task->changes);
+	free(task->mappings.all);
+	free(task);
+}
+
 void tasks__delete(struct tasks *tasks)
 {
 	struct hashmap_entry *entry;
@@ -69,14 +83,8 @@ void tasks__delete(struct tasks *tasks)
 
 	if (!tasks)
 		return;
-	hashmap__for_each_entry((&tasks->by_tid), entry, bucket) {
-		struct task *task = entry->pvalue;
-
-		hashmap__clear(&task->addresses);
-		free(task->changes);
-		free(task->mappings.all);
-		free(task);
-	}
+	hashmap__for_each_entry((&tasks->by_tid), entry, bucket)
+		free_task(entry->pvalue);
 	hashmap__clear(&tasks->by_tid);
 	free(tasks->ksymbols.all);
 	free(tasks);
@@ -128,6 +136,15 @@ static int add_range(struct ranges *ranges, u64 start, u64 size, u64 time)
 	return 0;
 }
 
+static void set_parent(struct task *task, struct task *parent)
+{
+	if (task->parent)
+		task->parent->nr_children--;
+	task->parent = parent;
+	if (parent)
+		parent->nr_children++;
+}
+
 int tasks__note_record(struct tasks *tasks, const union perf_event *event, u64 time)
 {
 	struct task *task;
@@ -143,8 +160,18 @@ int tasks__note_record(struct tasks *tasks, const union perf_event *event, u64 t
 		task = get_task(tasks, event->fork.pid, event->fork.tid);
 		if (!task)
 			return -1;
-		task->parent = get_task(tasks, event->fork.ppid, event->fork.ptid);
+		/* An exit in this round may be this task's own, from a ring that came first. */
+		if (task->exit_round <= tasks->round)
+			task->exit_round = 0;
+		set_parent(task, get_task(tasks, event->fork.ppid, event->fork.ptid));
 		return task->parent ? add_change(task, time, true) : -1;
+	case PERF_RECORD_EXIT:
+		task = get_task(tasks, event->fork.pid, event->fork.tid);
+		if (!task)
+			return -1;
+		task->exit_round = tasks->round + 1;
+		tasks->nr_exited++;
+		return 0;
 	case PERF_RECORD_MMAP2:
 		task = get_task(tasks, event->mmap2.pid, event->mmap2.pid);
 		if (!task)
@@ -272,24 +299,53 @@ static bool is_mapped(const struct tasks *tasks, const struct task *task, unsign
 	return in_ranges(&tasks->ksymbols, addr);
 }
 
+static u64 count_unresolved(const struct tasks *tasks, const struct task *task)
+{
+	struct hashmap_entry *address;
+	size_t bucket;
+	u64 count = 0;
+
+	if (!has_name(task))
+		return task->nr_samples;
+	hashmap__for_each_entry((&task->addresses), address, bucket) {
+		if (!is_mapped(tasks, task, address->key))
+			count += address->value;
+	}
+	return count;
+}
+
+/* A follower may run for months: now and then, forget the tasks that are long gone. */
+void tasks__end_round(struct tasks *tasks)
+{
+	struct hashmap_entry *entry, *next;
+	size_t bucket;
+
+	tasks->round++;
+	if (tasks->nr_exited < EXITS_PER_SWEEP)
+		return;
+	tasks->nr_exited = 0;
+	tasks->last = NULL;
+
+	hashmap__for_each_entry_safe((&tasks->by_tid), entry, next, bucket) {
+		struct task *task = entry->pvalue;
+
+		if (!task->exit_round || task->exit_round + 1 >= tasks->round || task->nr_children)
+			continue;
+		tasks->nr_unresolved += count_unresolved(tasks, task);
+		hashmap__delete(&tasks->by_tid, task->tid, NULL, NULL);
+		set_parent(task, NULL);
+		free_task(task);
+	}
+}
+
 /* The samples whose task has no name, or whose address is in no mapping, at any time. */
 u64 tasks__count_unresolved(const struct tasks *tasks)
 {
-	struct hashmap_entry *entry, *address;
-	size_t bucket, address_bucket;
-	u64 count = 0;
+	u64 count = tasks->nr_unresolved;
+	struct hashmap_entry *entry;
+	size_t bucket;
 
-	hashmap__for_each_entry((&tasks->by_tid), entry, bucket) {
-		const struct task *task = entry->pvalue;
-
-		if (!has_name(task)) {
-			count += task->nr_samples;
-			continue;
-		}
-		hashmap__for_each_entry((&task->addresses), address, address_bucket) {
-			if (!is_mapped(tasks, task, address->key))
-				count += address->value;
-		}
-	}
+	hashmap__for_each_entry((&tasks->by_tid), entry, bucket)
+		count += count_unresolved(tasks, entry->pvalue);
 	return count;
 }

@@ -13,6 +13,7 @@ void tasks__delete(struct tasks *tasks);
 int tasks__note_record(struct tasks *tasks, const union perf_event *event, u64 time);
 int tasks__note_sample(struct tasks *tasks, u32 pid, u32 tid, u64 addr, u16 misc);
 int tasks__write(struct tasks *tasks, struct writer *writer);
+void tasks__end_round(struct tasks *tasks);
 u64 tasks__count_unresolved(const struct tasks *tasks);
 
 #endif /* PERF_UTIL_PERSISTENT_TASKS_H */

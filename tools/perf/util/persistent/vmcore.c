@@ -87,6 +87,8 @@ static int vmcore__open_images(struct vmcore *vmcore, const char *name, unsigned
 			slot = array_append(&vmcore->images, &vmcore->nr_images);
 			if (slot) {
 				*slot = image;
+				slot->dump = vmcore->ctx;
+				slot->parse_kallsyms = vmcore__parse_kallsyms;
 				continue;
 			}
 			vmcore->unreadable = true;
@@ -109,8 +111,8 @@ static int vmcore__check_choice(const struct vmcore *vmcore, const char *name, b
 }
 
 /* Call @fn for the recorder @name or, without one, for all in the order of their names. */
-int vmcore__for_each_image(const char *path, const char *name, bool just_one, unsigned int flags,
-			   image_fn fn, void *arg)
+int vmcore__visit_images(const char *path, const char *name, bool just_one, unsigned int flags,
+			 image_fn fn, void *arg)
 {
 	struct vmcore vmcore = { .path = path, .fd = open(path, O_RDONLY | O_CLOEXEC) };
 	int ret;

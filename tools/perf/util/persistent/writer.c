@@ -199,14 +199,14 @@ char *writer__wrapped(const struct writer *writer)
 	return NULL;
 }
 
-/* writer__exit() must follow, whatever this returns. */
+/* A @stream can be read at any time. writer__exit() must follow, whatever this returns. */
 int writer__start(struct writer *writer, struct image *image, struct output *out,
-		  unsigned int flags)
+		  bool stream, enum standalone standalone)
 {
 	*writer = (struct writer) {
 		.image		= image,
 		.out		= out,
-		.pipe_format	= (flags & WRITER_STREAM) || !out->seekable,
+		.pipe_format	= stream || !out->seekable,
 		.first_time	= UINT64_MAX,
 	};
 	for (int kind = 0; kind < PERF_RECORDER_NR_RINGS; kind++) {
@@ -215,7 +215,7 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 			return persistent__nomem();
 	}
 	writer->tasks = tasks__new();
-	writer->ksyms = ksyms__new(image, flags & WRITER_STANDALONE);
+	writer->ksyms = ksyms__new(image, standalone);
 	if (!writer->tasks || !writer->ksyms || file_header__start(writer))
 		return -1;
 

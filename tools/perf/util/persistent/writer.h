@@ -10,15 +10,11 @@
 #define PERF_UTIL_PERSISTENT_WRITER_H
 
 #include "image.h"
+#include "ksyms.h"
 #include "output.h"
 
 struct auxtrace_index_entry;
-struct ksyms;
 struct tasks;
-
-/* Flags for writer__start() */
-#define WRITER_STREAM		BIT(0)	/* the output must be readable at any time */
-#define WRITER_STANDALONE	BIT(1)	/* include the kernel's symbols */
 
 struct writer {
 	struct image			*image;
@@ -44,7 +40,7 @@ struct writer {
 
 /* writer.c */
 int writer__start(struct writer *writer, struct image *image, struct output *out,
-		  unsigned int flags);
+		  bool stream, enum standalone standalone);
 int writer__ring(struct writer *writer, const struct image_ring *ring);
 void writer__lost(struct writer *writer, unsigned int cpu, u64 lost, u64 time);
 void writer__synthesize(struct writer *writer, const struct perf_event_header *record,

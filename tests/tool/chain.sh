@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+
+# first_chain PERF FILE: the kernel functions in the call chain of the first sample.
+first_chain() {
+	"$1" script -i "$2" -F trace:ip,sym | awk 'NF { print $2 }' | sed '/^do_syscall_64/q'
+}
