@@ -27,7 +27,7 @@
  */
 struct perf_gate {
 	atomic_t		depth;
-	unsigned int		need_hits;
+	bool			need_hits;
 	bool			has_aux;
 	bool			unsupported;
 	bool			keyed;
@@ -128,25 +128,27 @@ static __always_inline bool perf_gate_in_use(void)
 }
 
 /*
- * If @event is all that listens to a probe on this CPU, and its gate is closed,
- * count the hit and return true: the probe need not build its record.
- * Preemption must be off.
+ * The event that starts a probe's list at @first, if it is the only one there, has
+ * a gate, and takes every hit whatever that holds. Preemption must be off.
  */
-static __always_inline bool __perf_gate_count_hit(struct hlist_node *first, u64 count)
+static __always_inline struct perf_event *perf_gate_sole_event(struct hlist_node *first)
 {
 	struct perf_event *event;
-	struct perf_gate *gate;
 
-	if (!first)
-		return false;
+	if (!first || READ_ONCE(first->next))
+		return NULL;
 
 	event = hlist_entry(first, struct perf_event, hlist_entry);
-	gate = event->gate;
-	if (!gate || atomic_read(&gate->depth) | READ_ONCE(gate->need_hits) ||
-	    READ_ONCE(first->next))
+	return event->gate && !READ_ONCE(event->gate->need_hits) ? event : NULL;
+}
+
+/* Behind a closed gate, count a hit of the sole event: no record need be built. */
+static __always_inline bool perf_gate_count_sole(struct perf_event *sole, u64 count)
+{
+	if (!sole || !perf_gate_closed(sole->gate))
 		return false;
 
-	local64_add(count, &event->count);
+	local64_add(count, &sole->count);
 	return true;
 }
 
@@ -166,13 +168,15 @@ static inline void perf_gate_prepare_sched_in(struct perf_event *event) { }
 static inline void perf_gate_sched_in(struct perf_event *event) { }
 static inline void perf_gate_sched_out(struct perf_event *event) { }
 static inline bool perf_gate_in_use(void) { return false; }
-static inline bool __perf_gate_count_hit(struct hlist_node *first, u64 count) { return false; }
+static inline struct perf_event *perf_gate_sole_event(struct hlist_node *first) { return NULL; }
+static inline bool perf_gate_count_sole(struct perf_event *sole, u64 count) { return false; }
 
 #endif /* CONFIG_PERF_GATE */
 
 static __always_inline bool perf_gate_count_hit(struct hlist_head *head)
 {
-	return perf_gate_in_use() && __perf_gate_count_hit(READ_ONCE(head->first), 1);
+	return perf_gate_in_use() &&
+	       perf_gate_count_sole(perf_gate_sole_event(READ_ONCE(head->first)), 1);
 }
 
 /* Evaluates a tracepoint's arguments, for __perf_count() and __perf_task(). */

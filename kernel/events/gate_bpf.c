@@ -4,7 +4,6 @@
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
-#include <linux/nospec.h>
 #include <linux/perf_gate.h>
 
 /* PERF_GATE_F_ALL may run in an NMI, and a map can have 2^29 slots. */
@@ -82,7 +81,7 @@ __bpf_kfunc int bpf_perf_event_control(void *map__map, u32 index, u32 flags)
 	if (unlikely(index >= array->map.max_entries))
 		return -E2BIG;
 
-	entry = READ_ONCE(array->ptrs[array_index_nospec(index, array->map.max_entries)]);
+	entry = READ_ONCE(array->ptrs[index]);
 	if (unlikely(!entry))
 		return -ENOENT;
 

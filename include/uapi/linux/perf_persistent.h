@@ -266,9 +266,10 @@ struct perf_image_blob {
 
 /*
  * The user page has the ring's head and tail. @reserved and @lost are the
- * addresses of two words of long_size bytes, and are 0 for AUX. The first is
- * the head with writes in progress included, which may have overwritten the
- * oldest records; the second is perf_image_ring::lost.
+ * addresses of two words of long_size bytes. The first is the head with writes
+ * in progress included, which may have overwritten the oldest records; the
+ * second is perf_image_ring::lost. For AUX, @lost is 0 and @reserved leads to a
+ * __u32 that is not 0 while the trace runs, and so is ahead of its head.
  */
 struct perf_image_ring_ref {
 	struct perf_image_extent	bytes;	/* size 0: no such ring */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the event that a user asked for to the attr that a recorder opens. */
 
+#include <linux/perf_direct.h>
 #include <linux/perf_trace_describe.h>
 #include <linux/slab.h>
 

@@ -13,9 +13,18 @@ static const char *params[PERF_IMAGE_MAX_RECORDERS] __initdata;
 static unsigned int nr_params __initdata;
 static bool recorders_off __initdata;
 
+/* With any quotes, spaces or stray commas around it. */
+static bool __init is_off(const char *param)
+{
+	static const char noise[] __initconst = "'\", ";
+
+	param += strspn(param, noise);
+	return !strncasecmp(param, "off", 3) && strspn(param + 3, noise) == strlen(param + 3);
+}
+
 static int __init perf_persistent_setup(char *param)
 {
-	if (!strcasecmp(param, "off"))
+	if (is_off(param))
 		recorders_off = true;
 	else if (nr_params++ < ARRAY_SIZE(params))
 		params[nr_params - 1] = param;

@@ -9,6 +9,7 @@
  */
 
 #include <linux/glob.h>
+#include <linux/perf_direct.h>
 #include <linux/perf_trace_describe.h>
 #include <linux/slab.h>
 #include <linux/trace_events.h>
@@ -190,14 +191,17 @@ static struct perf_event *create_gated(struct recorder *rec, struct recorder_eve
 	return instance;
 }
 
-static int set_filter(struct perf_event *instance, char *filter)
+static int set_filter(struct perf_event *instance, char *filter, struct recorder_spec *why)
 {
+	int err = -EINVAL;
+
 #ifdef CONFIG_EVENT_TRACING
 	perf_gate_need_hits(instance);
-	return ftrace_profile_set_filter(instance, instance->attr.config, filter);
-#else
-	return -EOPNOTSUPP;
+	err = ftrace_profile_set_filter(instance, instance->attr.config, filter);
 #endif
+	if (err == -ENOMEM)
+		return recorder_spec_fail(why, err, "out of memory");
+	return err ? recorder_spec_fail(why, -EINVAL, "bad filter '%.96s'", filter) : 0;
 }
 
 static int open_on_cpu(struct recorder *rec, struct recorder_event *event, int cpu,
@@ -214,8 +218,8 @@ static int open_on_cpu(struct recorder *rec, struct recorder_event *event, int c
 
 	if (is_sampling_event(instance) && instance->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT)
 		err = recorder_spec_fail(why, -EOPNOTSUPP, "its PMU cannot sample");
-	else if (event->spec.filter && set_filter(instance, event->spec.filter))
-		err = recorder_spec_fail(why, -EINVAL, "bad filter '%.96s'", event->spec.filter);
+	else if (event->spec.filter)
+		err = set_filter(instance, event->spec.filter, why);
 	if (err) {
 		perf_event_release_kernel(instance);
 		return err;

@@ -23,14 +23,19 @@ static bool has_ended(struct recorder *rec)
 	return READ_ONCE(rec->root->status.end) != PERF_RECORDER_END_NONE;
 }
 
+static struct perf_event *active_local_aux(struct recorder *rec)
+{
+	struct perf_event *event = READ_ONCE(rec->cpu[raw_smp_processor_id()].aux_event);
+
+	return event && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE ? event : NULL;
+}
+
 /* Only its own CPU can stop a trace, and only then is its head known. */
 static void stop_local_aux(struct recorder *rec)
 {
-	int cpu = raw_smp_processor_id();
-	struct perf_event *event = READ_ONCE(rec->cpu[cpu].aux_event);
+	struct perf_event *event = active_local_aux(rec);
 
-	if (event && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE &&
-	    READ_ONCE(event->oncpu) == cpu)
+	if (event)
 		event->pmu->stop(event, PERF_EF_UPDATE);
 }
 
@@ -170,8 +175,38 @@ static void freeze_on_shutdown(void *unused)
 	flush_regions();
 }
 
-static const struct syscore_ops shutdown_ops = { .shutdown = freeze_on_shutdown };
-static struct syscore shutdown_syscore = { .ops = &shutdown_ops };
+/* The boot CPU never goes offline, but its trace hardware loses its state too. */
+static int stop_aux_on_suspend(void *unused)
+{
+	struct recorder *rec;
+
+	for_each_recorder_lockless(rec)
+		stop_local_aux(rec);
+	return 0;
+}
+
+static void start_aux_on_resume(void *unused)
+{
+	struct recorder *rec;
+
+	for_each_recorder_lockless(rec) {
+		struct perf_event *event = active_local_aux(rec);
+
+		if (event && !has_ended(rec))
+			event->pmu->start(event, 0);
+	}
+
+	/* The manifests' clock conversions have changed. */
+	perf_persistent_retry();
+}
+
+static const struct syscore_ops recorders_syscore_ops = {
+	.suspend	= stop_aux_on_suspend,
+	.resume		= start_aux_on_resume,
+	.shutdown	= freeze_on_shutdown,
+};
+
+static struct syscore recorders_syscore = { .ops = &recorders_syscore_ops };
 
 #ifdef CONFIG_VMCORE_INFO
 void __init perf_persistent_save_vmcoreinfo(void)
@@ -183,7 +218,7 @@ void __init perf_persistent_save_vmcoreinfo(void)
 static int __init recorders_freeze_init(void)
 {
 	/* Registered early, so it is called late. */
-	register_syscore(&shutdown_syscore);
+	register_syscore(&recorders_syscore);
 	return atomic_notifier_chain_register(&panic_notifier_list, &panic_nb);
 }
 pure_initcall(recorders_freeze_init);

@@ -102,7 +102,7 @@ static bool copy_ring(struct seq_file *m, const struct recorder *rec,
 	if (!ref->bytes.size && !ref->user_page)
 		return true;
 
-	if (!view.bytes || !view.user_page || (!aux && (!view.reserved || !lost)) ||
+	if (!view.bytes || !view.user_page || !view.reserved || (!aux && !lost) ||
 	    !IS_ALIGNED(ref->user_page, sizeof(u64)) || view.size != was->ring_size[info.kind] ||
 	    !is_power_of_2(view.size) || view.size < SZ_4K ||
 	    view.size > min_t(u64, *budget, PERF_RECORDER_MAX_RING_SIZE)) {
@@ -116,7 +116,7 @@ static bool copy_ring(struct seq_file *m, const struct recorder *rec,
 		info.lost = *lost;
 
 	/* A trace that nobody stopped has not published its head. */
-	if (aux && view.overwrite && root->status.state == PERF_RECORDER_RUNNING)
+	if (aux && *(const u32 *)view.reserved)
 		info.flags = PERF_IMAGE_RING_F_DAMAGED;
 
 	result = (void *)m->buf + m->count + sizeof(struct perf_image_section);

@@ -70,15 +70,18 @@ static struct recorder_ring *ring_alloc(struct recorder *rec, int cpu, size_t si
 	return ring;
 }
 
+/* The address of a field of the ring's struct perf_buffer. */
+static phys_addr_t field_phys(struct recorder_ring *ring, const void *field)
+{
+	return recorder_mem_phys(&ring->mem, field - ring->mem.addr);
+}
+
 static void ring_describe(struct recorder_ring *ring, struct perf_image_ring_ref *ref)
 {
-	size_t size = perf_data_size(ring->rb), rb_offset = PAGE_SIZE + size;
-
 	ref->user_page = recorder_mem_phys(&ring->mem, 0);
-	ref->reserved = recorder_mem_phys(&ring->mem,
-					  rb_offset + offsetof(struct perf_buffer, head));
-	ref->lost = recorder_mem_phys(&ring->mem, rb_offset + offsetof(struct perf_buffer, lost));
-	recorder_mem_describe(&ring->mem, PAGE_SIZE, size, &ref->bytes);
+	ref->reserved = field_phys(ring, &ring->rb->head);
+	ref->lost = field_phys(ring, &ring->rb->lost);
+	recorder_mem_describe(&ring->mem, PAGE_SIZE, perf_data_size(ring->rb), &ref->bytes);
 }
 
 /* Give @cpu the rings that it lacks. Under recorders_mutex. */
@@ -162,6 +165,7 @@ int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct reco
 	/* Pairs with mmap(), which cannot take our mutexes. */
 	smp_store_release(&ring->has_aux, true);
 	ref->user_page = recorder_mem_phys(&ring->mem, 0);
+	ref->reserved = field_phys(ring, &rb->aux_nest);
 	recorder_mem_describe(&aux, 0, aux.size, &ref->bytes);
 	WRITE_ONCE(rec->info.ring_size[PERF_RECORDER_RING_AUX], aux.size);
 	return 0;
@@ -174,6 +178,8 @@ void recorder_ring_clear(struct recorder_ring *ring)
 	struct perf_event_mmap_page *page = rb->user_page;
 
 	local_set(&rb->lost, 0);
+	/* A consumer may have written anything to this page. */
+	WRITE_ONCE(page->data_head, (unsigned long)local_read(&rb->head));
 	WRITE_ONCE(page->data_tail, (unsigned long)local_read(&rb->head));
 
 	/* A reader of a mapping stops at the first zero. */
@@ -185,10 +191,10 @@ void recorder_ring_clear(struct recorder_ring *ring)
 
 	if (rb->overwrite) {
 		rb->aux_head = 0;
-		WRITE_ONCE(page->aux_head, 0);
 		memset(ring->aux.addr, 0, ring->aux.size);
 	}
-	WRITE_ONCE(page->aux_tail, page->aux_head);
+	WRITE_ONCE(page->aux_head, rb->aux_head);
+	WRITE_ONCE(page->aux_tail, rb->aux_head);
 }
 
 /* Its events went at least a grace period ago. */
