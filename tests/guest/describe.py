@@ -19,7 +19,7 @@ TRACING = '/sys/kernel/tracing'
 KERNEL, MODULE, EVENT, STRINGS, AUX_PMU, CPU_ID, TASKS, END = 2, 3, 4, 5, 6, 7, 9, 11
 RECORD_COMM, RECORD_MMAP2, RECORD_KSYMBOL = 3, 10, 17
 MISC_BUILD_ID = 1 << 14
-SYS_EXIT = 60
+SYS_EXIT, SYS_PERF_EVENT_OPEN = 60, 298
 
 
 def check(name, wanted, got):
@@ -93,7 +93,18 @@ def check_modules(name, payloads):
                          (struct.unpack_from('QQ20sI64s', payload) for payload in payloads)})
 
 
+def clock_conversion():
+    """time_zero, time_mult, time_shift and cap_user_time_zero of an ordinary event."""
+    cpu_clock = struct.pack('II56x', 1, 64)
+    event = ctypes.CDLL(None).syscall(SYS_PERF_EVENT_OPEN, cpu_clock, 0, -1, -1, 0)
+    page = mmap.mmap(event, mmap.PAGESIZE, prot=mmap.PROT_READ)
+    capabilities, shift, mult, zero = struct.unpack_from('Q2xHI8xQ', page, 40)
+    assert capabilities & 1 << 4, 'the guest has no stable TSC'
+    return zero, mult, shift, 1
+
+
 def check_aux_pmu(payload):
+    check('the conversion from the TSC', clock_conversion(), struct.unpack_from('QIHH', payload))
     pmu = f'{PMUS}/perf_test'
     kind, name = struct.unpack_from('16xI4x32s', payload)
     check('the AUX PMU', (int(read(f'{pmu}/type')), 'perf_test'), (kind, text(name)))
@@ -114,6 +125,7 @@ def read_tasks(payload):
     pos = 16
     while pos < len(payload):
         kind, misc, size = struct.unpack_from('IHH', payload, pos)
+        assert size >= 8 and size % 8 == 0 and pos + size <= len(payload), f'bad record at {pos}'
         yield kind, misc, payload[pos + 8:pos + size]
         pos += size
 
@@ -162,6 +174,20 @@ def check_tasks(payload, orphan, symbols):
            if kind == RECORD_KSYMBOL and body[16:].startswith(b'bpf_prog_')})
 
 
+def check_omitted(payload):
+    """This process has more mappings than there is room for."""
+    omitted, = struct.unpack_from('8xQ', payload)
+    records = list(read_tasks(payload))
+    mine = [kind for kind, _, body in records if struct.unpack_from('I', body)[0] == os.getpid()]
+    missing = len(list(executable_mappings(os.getpid(), os.getpid()))) - mine.count(RECORD_MMAP2)
+    check('a full section has whole records', len(payload) - 16,
+          sum(8 + len(body) for _, _, body in records if body.endswith(b'\0')))
+    check('a full section has the names', 1, mine.count(RECORD_COMM))
+    print(f'# {len(payload)} bytes, {omitted} records omitted, {missing} of them mine')
+    # The other processes come and go, but have few mappings.
+    check('a full section counts what it omits', True, 0 < missing <= omitted < missing + 100)
+
+
 def start_orphan():
     """The pid of a process whose leader is a zombie, and the tid of its live thread."""
     pid = os.fork()
@@ -180,7 +206,7 @@ def run(command):
 def main():
     # More mappings than the kernel describes without a break, and an awkward name.
     anonymous = [mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, protection)
-                 for protection in [mmap.PROT_READ, mmap.PROT_READ | mmap.PROT_EXEC] * 600]
+                 for protection in [mmap.PROT_READ, mmap.PROT_READ | mmap.PROT_EXEC] * 2000]
     with open('/proc/self/comm', 'w') as file:
         file.write('a "b" c\\ 15 long')
     orphan = start_orphan()
@@ -203,6 +229,10 @@ def main():
     check_cpu(late[CPU_ID][0])
     check_tasks(late[TASKS][0], orphan, symbols)
     os.kill(orphan[0], 9)
+    os.waitpid(orphan[0], 0)
+
+    run('perf persistent start small')
+    check_omitted(read_image('small')[TASKS][0])
     del anonymous
 
 
