@@ -52,12 +52,17 @@ void write_file(const char *path, const char *text)
 	close(fd);
 }
 
-double now(void)
+static double read_clock(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1e9 + time.tv_nsec;
+}
+
+double now(void)
+{
+	return read_clock(CLOCK_MONOTONIC_RAW);
 }
 
 static double time_round(void (*step)(void), int steps, bool baseline)
@@ -134,15 +139,6 @@ static double measure_hit(const struct source *source, const char *sink)
 	baseline = time_baseline(source->step, source->steps);
 	start_sink(sink, source);
 
-	/* Background work is spread over many hits, so no round is a fair sample of it. */
-	if (option("sustained")) {
-		int rounds = option_value("sustained", 1);
-
-		hits_per_round = hits * rounds;
-		return (time_round(source->step, source->steps * rounds, false) -
-			baseline * rounds) / hits_per_round;
-	}
-
 	run_steps(source->step, source->steps);
 	for (int i = 1; i < ROUNDS; i++) {
 		struct progress before = sink_progress(), after;
@@ -165,6 +161,20 @@ static double measure_hit(const struct source *source, const char *sink)
 	return option("bytes") ? sink_record_overhead() : best;
 }
 
+/* The thousandths of the CPU that other tasks take while the source runs background=N rounds. */
+static double measure_background(const struct source *source, const char *sink)
+{
+	double all, own;
+
+	start_sink(sink, source);
+	all = -now();
+	own = -read_clock(CLOCK_THREAD_CPUTIME_ID);
+	run_steps(source->step, source->steps * option_value("background", 1));
+	own += read_clock(CLOCK_THREAD_CPUTIME_ID);
+	all += now();
+	return 1000 * (all - own) / all;
+}
+
 static double measure(const char *name)
 {
 	char source_name[32], sink[32];
@@ -174,6 +184,7 @@ static double measure(const char *name)
 		errx(1, "'%s' is not SOURCE:SINK", name);
 	options = name;
 
+	start_sleepers(option_value("tasks", 0));
 	if (!strcmp(source_name, "tool"))
 		return measure_tool(sink);
 	must(pin_to_cpu(0));
@@ -183,7 +194,8 @@ static double measure(const char *name)
 	source = find_source(source_name);
 	if (source->setup)
 		source->setup();
-	start_sleepers(option_value("tasks", 0));
+	if (option("background"))
+		return measure_background(source, sink);
 	if (!strcmp(sink, "alone"))
 		return time_steps(source->step, source->steps) / source->steps;
 	return measure_hit(source, sink);

@@ -26,13 +26,12 @@ function keep_if_shortest(best, kind,    f) {
 	total = 0
 }
 
-function report(    f, each, sort, scale) {
+function report(    f, each, sort) {
 	if ("round" in shortest && hits[current]) {
 		printf "\n%s %s: %s\n", kernel, key[current], value[current]
 		fflush()
-		scale = match(key[current], /sustained=[0-9]+/) ? substr(key[current], RSTART + 10) + 0 : 1
 		sort = "sort -rn"
-		for (f in baseline) round[f] -= baseline[f] * scale
+		for (f in baseline) round[f] -= baseline[f]
 		for (f in round) {
 			each = round[f] / hits[current]
 			if (each >= 0.5 || each <= -0.5) printf "%9.1f  %s\n", each, f | sort

@@ -88,9 +88,14 @@ row "a sample with wakeup_events, without the bits" \
 row "self-profiling: a signal per 64 samples; per sample" \
 	new/clock:self+batch=64+on_wakeup stock/clock:self+batch=64 0.5
 
-section "Describing live tasks: a sideband record in a storm, against a recorder with none to describe"
+section "Describing live tasks: create, against create on an idle machine"
 for n in 100 1000; do
-	row "$n more tasks" "new/mmap:recorder+sustained=200+tasks=$n" new/mmap:recorder+sustained=200
+	row "$n more processes" "new/tool:create+kb=64+tasks=$n" new/tool:create+kb=64
+done
+
+section "Describing live tasks: thousandths of the CPU, in a storm of COMM records" sizes
+for n in 0 100 1000; do
+	row "$n more processes" "new/comm:recorder+background=1000+tasks=$n"
 done
 
 section "Managing a recorder: 64 MiB, against 64 KiB"
@@ -101,6 +106,7 @@ row "attach, map and close" new/tool:attach+$large new/tool:attach+$small
 row "save (40 MiB used)" new/tool:save+$large new/tool:save+$small
 
 section "Saving, against copying"
+row "64 KiB; a copy of the image" new/tool:save+$small new/tool:read+$small 2
 row "64 KiB; a copy of the file" new/tool:save+$small new/tool:copy+$small 2
 row "40 MiB; a copy of the file" new/tool:save+$large new/tool:copy+$large 2
 row "40 MiB; a copy of the image" new/tool:save+$large new/tool:read+$large 2

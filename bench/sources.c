@@ -10,7 +10,6 @@
 
 static int ping[2], pong[2];
 static pid_t self;
-static int code_fd;
 static char *page;
 
 void run_steps(void (*step)(void), int steps)
@@ -148,16 +147,6 @@ static void rename_self(void)
 	prctl(PR_SET_NAME, "renamed");
 }
 
-static void open_code(void)
-{
-	code_fd = must(open(SMALL_PROGRAM, O_RDONLY));
-}
-
-static void map_code(void)
-{
-	munmap(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, code_fd, 0), 1);
-}
-
 static void fork_and_wait(void)
 {
 	pid_t pid = must(fork());
@@ -181,6 +170,8 @@ static void exec_and_wait(void)
 
 void start_sleepers(int count)
 {
+	if (!count)
+		return;
 	while (count--) {
 		if (!must(fork()))
 			_exit(pause());
@@ -205,7 +196,6 @@ static const struct source sources[] = {
 	{ "uprobe", probed, 256, "bench/uprobe", add_uprobe },
 	{ "clock", spin, 256, SOFTWARE(CPU_CLOCK, .sample_period = 200 * 1000) },
 	{ "comm", rename_self, 512, SOFTWARE(DUMMY, .comm = 1) },
-	{ "mmap", map_code, 128, .setup = open_code, SOFTWARE(DUMMY) },
 	{ "syscall", call_getppid, 512 },
 	{ "switch", ping_pong, 128, .setup = start_partner },
 	{ "fork", fork_and_wait, 32 },

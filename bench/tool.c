@@ -99,12 +99,13 @@ static long free_kb(void)
 static long image_memory(void)
 {
 	static char buffer[64 * KB];
-	long before = free_kb(), least = before;
+	long before = free_kb(), most = 0;
 	int fd = must(open(IMAGE, O_RDONLY));
 
 	while (must(read(fd, buffer, sizeof(buffer))))
-		least = fmin(least, free_kb());
-	return before - least;
+		most = fmax(most, before - free_kb());
+	close(fd);
+	return most;
 }
 
 static void remove_files(void)
@@ -122,8 +123,6 @@ double measure_tool(const char *what)
 		return best_run(PERF("create", "bench0", "--size", size,
 				     "-e", "sched:sched_switch"),
 				PERF("remove", "bench0"));
-	if (!strcmp(what, "version"))
-		return best_run(COMMAND("perf", "version", "--"), NULL);
 
 	fill_recorder();
 	atexit(remove_files);
