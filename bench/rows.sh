@@ -95,7 +95,7 @@ done
 
 section "Describing live tasks: thousandths of the CPU, in a storm of COMM records" sizes
 for n in 0 100 1000; do
-	row "$n more processes" "new/comm:recorder+background=1000+tasks=$n"
+	row "$n more processes" "new/comm:recorder+background=$((1000 + 3 * n))+tasks=$n"
 done
 
 section "Managing a recorder: 64 MiB, against 64 KiB"
