@@ -69,7 +69,7 @@ int rb_alloc_aux_kernel(struct perf_event *event, size_t size)
  */
 void rb_release_aux_kernel(struct perf_event *event, struct perf_buffer *rb)
 {
-	if (rb->aux_event != event)
+	if (!rb || rb->aux_event != event)
 		return;
 
 	guard(mutex)(&rb->aux_mutex);
@@ -85,7 +85,7 @@ void rb_release_aux_kernel(struct perf_event *event, struct perf_buffer *rb)
 /**
  * rb_alloc_kernel() - give a kernel event a ring, and perhaps an AUX buffer
  * @event: from perf_event_create_kernel_counter() with no overflow handler;
- *	disabled
+ *	disabled, and not inherited
  * @data_size: bytes in the ring: a power of two, from a page to 1 GiB
  * @aux_size: the same for the AUX buffer, or 0 for none
  *
@@ -95,8 +95,9 @@ void rb_release_aux_kernel(struct perf_event *event, struct perf_buffer *rb)
  *
  * Context: May sleep. The caller serialises this and the other rb_*kernel*()
  * calls for one event.
- * Return: 0, -EINVAL for a size, -EBUSY if @event is enabled or has a ring,
- * -EOPNOTSUPP if its PMU has no AUX buffers for kernel events, or -ENOMEM.
+ * Return: 0, -EINVAL for a size or attr.inherit, -EBUSY if @event is enabled or
+ * has a ring, -EOPNOTSUPP if its PMU has no AUX buffers for kernel events, or
+ * -ENOMEM.
  */
 int rb_alloc_kernel(struct perf_event *event, size_t data_size, size_t aux_size)
 {
@@ -104,7 +105,7 @@ int rb_alloc_kernel(struct perf_event *event, size_t data_size, size_t aux_size)
 	int err;
 
 	if (!is_buffer_size(data_size) || (aux_size && !is_buffer_size(aux_size)) ||
-	    event->parent)
+	    event->attr.inherit)
 		return -EINVAL;
 	if (event->rb || event->state != PERF_EVENT_STATE_OFF)
 		return -EBUSY;
@@ -138,7 +139,7 @@ void rb_free_kernel(struct perf_event *event)
 	if (!rb)
 		return;
 
-	/* Ends the AUX transactions of the event and of its children. */
+	/* Ends the AUX transactions of the event, wherever it runs. */
 	if (rb->aux_event == event) {
 		refcount_set(&rb->aux_mmap_count, 0);
 		perf_pmu_output_stop(event);

@@ -267,10 +267,10 @@ static ssize_t attachment_read(struct file *file, char __user *buf, size_t count
 }
 
 /* Any context. */
-static int move_gates(struct attachment *att, u32 op, bool all)
+static __always_inline int move_gates(struct attachment *att, u32 op, bool all)
 {
 	struct recorder *rec = att->rec;
-	int cpu;
+	int err = 0;
 
 	if (!att->control || !rec)
 		return -EPERM;
@@ -279,13 +279,11 @@ static int move_gates(struct attachment *att, u32 op, bool all)
 	if (!all)
 		return perf_gate_control(rec->cpu[att->cpu].gate, op);
 
-	for_each_cpu(cpu, rec->cpus) {
-		if (READ_ONCE(rec->cpu[cpu].gate->unsupported))
-			return -EOPNOTSUPP;
+	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		if (rec->cpu[cpu].gate)
+			err = perf_gate_control(rec->cpu[cpu].gate, op) ?: err;
 	}
-	for_each_cpu(cpu, rec->cpus)
-		perf_gate_control(rec->cpu[cpu].gate, op);
-	return 0;
+	return err;
 }
 
 static int attachment_gate_control(struct perf_gate_proxy *proxy, u32 op)

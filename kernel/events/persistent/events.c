@@ -16,6 +16,11 @@
 
 #include "recorder.h"
 
+static bool is_revoked(struct perf_event *instance)
+{
+	return READ_ONCE(instance->state) == PERF_EVENT_STATE_REVOKED;
+}
+
 static struct recorder_event *event_add(struct recorder *rec)
 {
 	struct recorder_event *event;
@@ -87,22 +92,29 @@ void recorder_events_free(struct recorder *rec)
 
 	list_for_each_entry_safe(event, next, &rec->events, node) {
 		recorder_event_spec_free(&event->spec);
+		kfree(event->format);
 		kfree(event);
 	}
+}
+
+/* The recorder goes on without @event. */
+void recorder_event_abandon(struct recorder *rec, struct recorder_event *event, int err,
+			    const char *cause)
+{
+	recorder_warn(rec, "'%*pE': %s", (int)strlen(event->spec.name), event->spec.name, cause);
+	recorder_event_close(rec, event);
+	event->state = PERF_IMAGE_EVENT_FAILED;
+	event->error = err;
 }
 
 /* @why has the cause. Returns what the caller should. */
 static int event_fail(struct recorder *rec, struct recorder_event *event, int err,
 		      struct recorder_spec *why, bool strict)
 {
-	recorder_spec_fail(why, err, "'%.96s': %s", event->spec.name, why->error);
 	if (strict)
-		return err;
+		return recorder_spec_fail(why, err, "'%.96s': %s", event->spec.name, why->error);
 
-	recorder_warn(rec, "%s", why->error);
-	recorder_event_close(rec, event);
-	event->state = PERF_IMAGE_EVENT_FAILED;
-	event->error = err;
+	recorder_event_abandon(rec, event, err, why->error);
 	return 0;
 }
 
@@ -129,7 +141,8 @@ static int match_tracepoint(const char *system, const char *name, int id, void *
 		return 0;
 
 	list_for_each_entry(event, &search->rec->events, node) {
-		if (event->origin == origin && !strcmp(event->spec.name, full_name))
+		if (event->origin == origin && !event->format &&
+		    !strcmp(event->spec.name, full_name))
 			return 0;
 	}
 
@@ -157,7 +170,7 @@ static int event_search(struct recorder *rec, struct recorder_event *event,
 	struct tracepoint_search search = { .rec = rec, .event = event };
 	int err;
 
-	if (!event->spec.pattern || (event->origin && !has_wildcard(event)))
+	if (!event->spec.pattern || (event->origin && !has_wildcard(event) && !event->format))
 		return 0;
 
 	err = perf_trace_for_each_event(match_tracepoint, &search);
@@ -272,6 +285,8 @@ static int event_open(struct recorder *rec, struct recorder_event *event,
 	}
 
 	for_each_cpu_and(cpu, rec->cpus, cpu_present_mask) {
+		if (event->on_cpu[cpu] && is_revoked(event->on_cpu[cpu]))
+			return recorder_spec_fail(why, -ENODEV, "its PMU has gone");
 		if (event->on_cpu[cpu])
 			continue;
 
@@ -333,7 +348,7 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		struct recorder_ring *ring = rec->cpu[cpu].ring[recorder_event_ring(event)];
 		struct perf_event *instance = event->on_cpu[cpu];
 
-		if (!instance || instance->rb || !ring)
+		if (!instance || instance->rb || !ring || is_revoked(instance))
 			continue;
 
 		rb_attach_kernel(instance, ring->rb);
@@ -381,7 +396,7 @@ int recorder_events_run(struct recorder *rec, int cpu, bool run)
 		struct perf_event *instance = event->on_cpu[cpu];
 		int err = 0;
 
-		if (!instance || !instance->rb)
+		if (!instance || !instance->rb || is_revoked(instance))
 			continue;
 
 		if (run)

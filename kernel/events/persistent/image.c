@@ -37,6 +37,10 @@ static void show_aux(struct seq_file *m, struct recorder *rec, struct ring_view 
 	struct perf_event *event = rec->cpu[info.cpu].aux_event;
 	bool stop = with_bytes && event && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE;
 
+	/* seq_file also tries what is left of its buffer. That is not worth a gap. */
+	if (stop && m->size - m->count < view->size + SZ_1K)
+		return seq_commit(m, -1);
+
 	if (stop)
 		perf_event_disable(event);
 

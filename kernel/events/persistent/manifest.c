@@ -6,6 +6,8 @@
 
 #include <linux/perf_trace_describe.h>
 #include <linux/sched/clock.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/timekeeping.h>
 
 #include "describe.h"
@@ -44,8 +46,19 @@ static void describe_event(struct seq_file *m, struct recorder_event *event)
 	/* Only an open event keeps its id from being given to another tracepoint. */
 	if (event->state == PERF_IMAGE_EVENT_OPEN && attr->type == PERF_TYPE_TRACEPOINT)
 		perf_trace_show_format(m, attr->config);
-	seq_putc(m, '\0');
+	put_string(m, event->format);
 	image_section_end(m, start);
+}
+
+/* @event's tracepoint is about to go. */
+void recorder_event_keep_format(struct recorder_event *event)
+{
+	struct seq_file m = { .size = SZ_64K };
+	char *buf __free(kvfree) = kvmalloc(m.size, GFP_KERNEL);
+
+	m.buf = buf;
+	if (buf && !perf_trace_show_format(&m, event->spec.attr.config) && !seq_has_overflowed(&m))
+		event->format = kmemdup_nul(buf, m.count, GFP_KERNEL);
 }
 
 static int describe_pmu(struct pmu *pmu, void *m)

@@ -7,6 +7,7 @@
  */
 
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "describe.h"
 #include "recorder.h"
@@ -180,7 +181,7 @@ static const char *save_previous(struct recorder *rec)
 		return "its header is damaged";
 
 	m.size = mem->size + root->nr_cpu_ids * PERF_RECORDER_NR_RINGS * RING_OVERHEAD + PAGE_SIZE;
-	buf = kvmalloc(m.size, GFP_KERNEL | __GFP_NOWARN);
+	buf = __vmalloc(m.size, GFP_KERNEL | __GFP_NOWARN);
 	if (!buf)
 		return "there is no memory for it";
 

@@ -35,7 +35,9 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
+#include <linux/vmalloc.h>
 
+#include "../../rcu/rcu.h"
 #include "recorder.h"
 
 #define DEFAULT_DATA_SIZE	SZ_1M
@@ -133,11 +135,14 @@ static void recorder_destroy(struct recorder *rec)
 	kvfree(no_free_ptr(rec->previous));
 
 	recorder_names_stop(rec);
+
+	/* Each tracepoint waits for grace periods, and a wildcard may have found thousands. */
+	rcu_expedite_gp();
 	list_for_each_entry(event, &rec->events, node)
 		recorder_event_close(rec, event);
-
 	/* For writers of sideband, and for a freeze. */
 	synchronize_rcu();
+	rcu_unexpedite_gp();
 
 	wake_up_all(&rec->hangup);
 	kill_fasync(&rec->hangup_fasync, SIGIO, POLL_HUP);
@@ -250,6 +255,10 @@ static void reuse_region(struct recorder *rec)
 	struct recorder_region *region = &rec->region;
 
 	recorder_save_previous(rec);
+	if (rec->previous)
+		region->backup = __vmalloc(region->mem.size, GFP_KERNEL | __GFP_NOWARN);
+	if (region->backup)
+		memcpy(region->backup, region->mem.addr, region->mem.size);
 	memset(region->mem.addr, 0, region->mem.size);
 
 	rec->root = region->mem.addr;
@@ -350,7 +359,6 @@ int recorder_create(struct recorder_spec *spec, bool may_wait)
 		return recorder_spec_fail(spec, -ENOMEM, "out of memory");
 	rec->info.id = last_id + 1;
 
-	/* Events come before memory, so that a typing error costs no previous image. */
 	err = set_sizes(rec, spec) ?:
 	      add_gates(rec) ?:
 	      recorder_events_init(rec, spec) ?:
@@ -363,8 +371,10 @@ int recorder_create(struct recorder_spec *spec, bool may_wait)
 		      recorder_events_connect(rec, spec) ?:
 		      recorder_publish(rec, spec);
 	}
-	if (!err)
+	if (!err) {
+		vfree(no_free_ptr(rec->region.backup));
 		return ++last_id;
+	}
 
 	recorder_destroy(rec);
 	if (!spec->error[0])
@@ -425,7 +435,8 @@ int recorder_start(struct recorder *rec)
 		return -ENODEV;
 
 	was = recorder_state(rec);
-	if (was == PERF_RECORDER_FROZEN)
+	/* An oops can freeze its rings just as it is being stopped. */
+	if (READ_ONCE(rec->root->status.end))
 		thaw(rec);
 	if (was != PERF_RECORDER_RUNNING)
 		WRITE_ONCE(rec->root->status.state, PERF_RECORDER_RUNNING);

@@ -30,11 +30,15 @@ struct recorder_mem {
  * @mem: all of it; no address without mem=
  * @used: how much has been handed out, from the start
  * @blob_size: what each copy of a blob gets
+ * @backup: what it held, until the recorder has been made
+ * @nosave: a hibernation image would leave it out
  */
 struct recorder_region {
 	struct recorder_mem	mem;
 	size_t			used;
 	size_t			blob_size;
+	void			*backup;
+	bool			nosave;
 };
 
 /**
@@ -143,6 +147,7 @@ struct recorder_blob {
  * @state: what the manifest says
  * @flags: PERF_IMAGE_EVENT_F_*
  * @error: why it failed
+ * @format: of a tracepoint that has gone, for the records that it left
  * @resolved: @spec.attr is complete
  * @on_cpu: by CPU number; parked until it has a ring
  *
@@ -157,6 +162,7 @@ struct recorder_event {
 	enum perf_image_event_state	state;
 	u32				flags;
 	int				error;
+	char				*format;
 	bool				resolved;
 	struct perf_event		*on_cpu[];
 };
@@ -299,6 +305,7 @@ void recorder_blob_free(struct recorder_blob *blob);
 
 /* manifest.c */
 void recorder_set_ref_time(struct perf_image_status *status);
+void recorder_event_keep_format(struct recorder_event *event);
 int recorder_update_manifest(struct recorder *rec);
 
 /* names.c */
@@ -326,6 +333,8 @@ int recorder_events_open(struct recorder *rec, struct recorder_spec *strict);
 int recorder_events_connect(struct recorder *rec, struct recorder_spec *strict);
 int recorder_events_run(struct recorder *rec, int cpu, bool run);
 void recorder_event_close(struct recorder *rec, struct recorder_event *event);
+void recorder_event_abandon(struct recorder *rec, struct recorder_event *event, int err,
+			    const char *cause);
 void recorder_events_free(struct recorder *rec);
 u64 recorder_events_count(struct recorder *rec, int cpu);
 u64 recorder_events_lost(struct recorder *rec, int cpu, int kind);

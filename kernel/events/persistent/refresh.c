@@ -115,11 +115,9 @@ static void close_module_events(struct module *mod)
 				if (!is_modules_tracepoint(event->on_cpu[cpu], mod))
 					continue;
 
-				recorder_warn(rec, "'%s': its module failed to load",
-					      event->spec.name);
-				recorder_event_close(rec, event);
-				event->state = PERF_IMAGE_EVENT_FAILED;
-				event->error = -ENODEV;
+				recorder_event_keep_format(event);
+				recorder_event_abandon(rec, event, -ENODEV,
+						       "its module failed to load");
 			}
 		}
 	}

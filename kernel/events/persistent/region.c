@@ -6,6 +6,8 @@
 #include <linux/mm.h>
 #include <linux/perf_persistent.h>
 #include <linux/sizes.h>
+#include <linux/suspend.h>
+#include <linux/vmalloc.h>
 
 #ifdef CONFIG_X86
 #include <asm/e820/api.h>
@@ -19,6 +21,26 @@
 
 /* What this boot's recorders have taken. It is no part of the iomem tree. */
 static struct resource claimed_regions = DEFINE_RES_MEM_NAMED(0, -1, "perf_persistent");
+
+static atomic_t nr_nosave_regions;
+
+/* The kernel that resumes would leave its own pointers in the region, for our writers. */
+static int refuse_hibernation(struct notifier_block *nb, unsigned long action, void *unused)
+{
+	if (action != PM_HIBERNATION_PREPARE || !atomic_read(&nr_nosave_regions))
+		return NOTIFY_DONE;
+
+	pr_err("perf_persistent: remove the recorders with mem=SIZE@ADDR before hibernating\n");
+	return notifier_from_errno(-EBUSY);
+}
+
+static struct notifier_block hibernation_nb = { .notifier_call = refuse_hibernation };
+
+static int __init region_init(void)
+{
+	return register_pm_notifier(&hibernation_nb);
+}
+late_initcall(region_init);
 
 /* Is it RAM that memmap=SIZE$ADDR keeps from the kernel, and not the firmware's? */
 static bool __ref is_reserved_ram(u64 start, u64 end)
@@ -127,6 +149,8 @@ int recorder_region_claim(struct recorder *rec, struct recorder_spec *spec)
 	}
 
 	rec->region.mem = mem;
+	rec->region.nosave = !spec->mem_label;
+	atomic_add(rec->region.nosave, &nr_nosave_regions);
 	return 0;
 }
 
@@ -137,6 +161,14 @@ void recorder_region_unclaim(struct recorder *rec)
 	if (!mem->addr)
 		return;
 
+	/* The recorder was never made, so the next boot may have the image. */
+	if (rec->region.backup) {
+		memcpy(mem->addr, rec->region.backup, mem->size);
+		recorder_mem_flush(mem);
+		vfree(rec->region.backup);
+	}
+
+	atomic_sub(rec->region.nosave, &nr_nosave_regions);
 	memunmap(mem->addr);
 	__release_region(&claimed_regions, mem->phys, mem->size);
 }
