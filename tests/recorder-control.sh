@@ -5,7 +5,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 . "$(dirname "$0")/lib.sh"
 
-ops=${STRESS_OPS:-3000} rounds=${FUZZ_ROUNDS:-150}
+ops=${STRESS_OPS:-5000} rounds=${FUZZ_ROUNDS:-150}
 
 # selftest NAME [VM-OPTION...]
 selftest() {

@@ -23,7 +23,7 @@
 /* These tests also run in emulators, on kernels with every check on. */
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT	600
-#define PATIENCE_MS		120000
+#define PATIENCE_MS		60000
 
 #define RECORDERS		PMU_DIR "/persistent/recorders"
 #define MAX_KB			"/proc/sys/kernel/perf_persistent_max_kb"

@@ -236,7 +236,7 @@ TEST_F(control, bad_events)
 	REFUSED(EINVAL, "second", event->sample_type = 1ULL << 62);
 	REFUSED(EINVAL, "second", (event->freq = 1, event->sample_freq = 1ULL << 40));
 	REFUSED(EINVAL, "second", event->sample_period = 1ULL << 63);
-	REFUSED(EINVAL, "second", r.events[1].filter = ptr_to_u64("seq > 1"));
+	REFUSED(EOPNOTSUPP, "second", r.events[1].filter = ptr_to_u64("seq > 1"));
 	REFUSED(EINVAL, "perf_test_seq", r.events[0].filter = ptr_to_u64("no_field > 1"));
 	REFUSED(EOPNOTSUPP, "second", event->inherit = 1);
 	REFUSED(EOPNOTSUPP, "second", event->enable_on_exec = 1);

@@ -101,7 +101,7 @@ static struct result sink_result(struct sink *sink)
 	};
 }
 
-/* Only the id, the time and the call chain may differ. */
+/* Only the id, the time and what comes with a call chain may differ. */
 static void expect_same_record(const struct perf_event_header *want,
 			       const struct perf_event_header *got, enum path path)
 {
@@ -118,7 +118,7 @@ static void expect_same_record(const struct perf_event_header *want,
 
 	want_raw = sample_raw(want, false);
 	got_raw = sample_raw(got, path == CALLCHAIN);
-	ASSERT_EQ(((const struct sample *)want)->pid, ((const struct sample *)got)->pid);
+	ASSERT_EQ(sample_of(want, false)->pid, sample_of(got, path == CALLCHAIN)->pid);
 	ASSERT_EQ(want_raw->size, got_raw->size);
 	ASSERT_EQ(0, memcmp(&want_raw->hit, &got_raw->hit, want_raw->size))
 		TH_LOG("%s: hits %llu and %llu, flags %#x and %#x, preemption %#x and %#x",

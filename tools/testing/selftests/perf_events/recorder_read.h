@@ -9,14 +9,13 @@
 #define PLAIN_SIZE		72
 #define PLAIN_PER_RING		(RING_SIZE / PLAIN_SIZE)
 
+/* What follows a sample's id and, if it has a call chain, its address. */
 struct sample {
-	struct perf_event_header	header;
-	__u64				id;
-	__u32				pid;
-	__u32				tid;
-	__u64				time;
-	/* Then a call chain, if asked for, and the raw data. */
-	__u64				rest[];
+	__u32	pid;
+	__u32	tid;
+	__u64	time;
+	/* With a call chain, a period and that chain come before the raw data. */
+	__u64	rest[];
 };
 
 struct raw {
@@ -37,11 +36,21 @@ static inline bool all_zero(const void *memory, size_t size)
 	return !size || (!bytes[0] && !memcmp(bytes, bytes + 1, size - 1));
 }
 
+static inline __u64 sample_id(const struct perf_event_header *header)
+{
+	return *(const __u64 *)(header + 1);
+}
+
+static inline const struct sample *sample_of(const struct perf_event_header *header, bool callchain)
+{
+	return (const void *)((const __u64 *)(header + 1) + 1 + callchain);
+}
+
 /* The raw data of a sample, once it has been found whole. */
 static inline const struct raw *sample_raw(const struct perf_event_header *header, bool callchain)
 {
-	const struct sample *sample = (const void *)header;
-	const struct raw *raw = (const void *)&sample->rest[callchain ? 1 + sample->rest[0] : 0];
+	const struct sample *sample = sample_of(header, callchain);
+	const struct raw *raw = (const void *)&sample->rest[callchain ? 2 + sample->rest[1] : 0];
 	const struct numbered *hit = &raw->hit;
 	int i = 0;
 
@@ -259,7 +268,7 @@ struct run {
 
 static inline void run_add(struct run *run, const struct perf_event_header *header)
 {
-	const struct sample *sample = (const void *)header;
+	const struct sample *sample = sample_of(header, run->callchain);
 	const struct numbered *hit;
 
 	if (header->type == PERF_RECORD_LOST) {

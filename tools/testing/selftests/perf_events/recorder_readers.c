@@ -162,25 +162,25 @@ static int take_signal(int signal, int timeout_ms)
 TEST_F(readers, each_has_its_own_signal)
 {
 	int id = create_plain(0);
-	int first = attach_async(id, 1, SIGRTMIN);
+	int deaf = attach_async(id, 1, SIGRTMIN + 1);
 
-	attach_async(id, 1, SIGRTMIN + 1);
+	attach_async(id, 1, SIGRTMIN);
 	attach_async(id, 0, SIGRTMIN + 2);
 
-	fire(1, 1, "");
-	EXPECT_EQ(POLL_IN, take_signal(SIGRTMIN, PATIENCE_MS));
-	EXPECT_EQ(POLL_IN, take_signal(SIGRTMIN + 1, PATIENCE_MS));
+	for (int round = 0; round < 5; round++) {
+		fire(1, 1, "");
+		ASSERT_EQ(POLL_IN, take_signal(SIGRTMIN, PATIENCE_MS));
+	}
 
-	/* Only the first reader takes its wakeup, so the second gets no more. */
-	EXPECT_EQ(POLLIN, poll_now(first));
-	fire(1, 100, "");
-	EXPECT_EQ(POLL_IN, take_signal(SIGRTMIN, PATIENCE_MS));
+	/* These signals queue, but one that is not taken is not followed by another. */
+	ASSERT_EQ(0, fcntl(deaf, F_SETFL, 0));
+	EXPECT_EQ(POLL_IN, take_signal(SIGRTMIN + 1, 0));
 	for (int i = 0; i < 3; i++)
 		EXPECT_EQ(0, take_signal(SIGRTMIN + i, 0));
 
 	remove_recorder(id);
-	for (int i = 0; i < 3; i++)
-		EXPECT_EQ(POLL_HUP, take_signal(SIGRTMIN + i, PATIENCE_MS));
+	EXPECT_EQ(POLL_HUP, take_signal(SIGRTMIN, PATIENCE_MS));
+	EXPECT_EQ(POLL_HUP, take_signal(SIGRTMIN + 2, PATIENCE_MS));
 }
 
 TEST_F(readers, one_consumer_learns_the_exact_loss)
@@ -325,6 +325,7 @@ TEST_F(readers, after_removal)
 	int fd = attach(id, 1, PERF_RECORDER_CONTROL), image = try_open_file(NAME, "image");
 	struct ring ring = map_ring(fd, RING_SIZE, PROT_READ);
 	char bytes[4096];
+	ssize_t got;
 
 	ASSERT_EQ(8, read(image, bytes, 8));
 	fire(1, 10, "");
@@ -337,7 +338,12 @@ TEST_F(readers, after_removal)
 	EXPECT_ERRNO(ENODEV, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
 	EXPECT_ERRNO(ENODEV, ioctl(fd, PERF_EVENT_IOC_GATE, PERF_GATE_ON));
 	EXPECT_ERRNO(ENODEV, ioctl(fd, PERF_EVENT_IOC_REMOVE_RECORDER, 0));
-	EXPECT_ERRNO(ENODEV, read(image, bytes, sizeof(bytes)));
+
+	/* An image that was cut short does not end like a whole one. */
+	do {
+		got = read(image, bytes, sizeof(bytes));
+	} while (got > 0);
+	EXPECT_ERRNO(ENODEV, got);
 
 	/* The name is free, and the old descriptor has nothing to do with its new owner. */
 	create_plain(0);

@@ -159,7 +159,7 @@ TEST_F(ring, events_share_a_ring)
 	for (int cpu = 0; cpu < NR_TEST_CPUS; cpu++) {
 		records = records_of_image(&image, cpu, PERF_RECORDER_RING_DATA);
 		for (size_t i = 0; i < records.count; i++)
-			EXPECT_EQ(ids[i % 2], ((const struct sample *)records.at[i])->id);
+			EXPECT_EQ(ids[i % 2], sample_id(records.at[i]));
 		EXPECT_HITS(records, cpu, 0, 20);
 	}
 }

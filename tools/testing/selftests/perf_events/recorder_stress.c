@@ -13,6 +13,7 @@
 #define NR_WORKERS	3
 #define NR_SLOTS	3
 #define NR_HELD		4
+#define OPS_PER_UPSET	150
 /* Any module that no recorder pins. Manifests list modules. */
 #define CYCLE_MODULE	"modprobe -q lkdtm && modprobe -qr lkdtm"
 /* Slabs and page tables that the run leaves behind */
@@ -206,7 +207,19 @@ static const struct {
 	{ op_fire, 18 }, { op_forks, 1 },
 };
 
-static pid_t spawn_worker(unsigned long *done)
+/* Workers stay close to the upsets, so that a run has as many on any machine. */
+struct progress {
+	unsigned long	done;
+	unsigned long	allowed;
+};
+
+static bool is_past(struct progress *progress, const unsigned long *mark)
+{
+	return __atomic_load_n(&progress->done, __ATOMIC_RELAXED) >=
+	       __atomic_load_n(mark, __ATOMIC_RELAXED);
+}
+
+static pid_t spawn_worker(struct progress *progress)
 {
 	struct held held[NR_HELD] = {};
 	unsigned int seed = random();
@@ -215,9 +228,12 @@ static pid_t spawn_worker(unsigned long *done)
 	if (pid)
 		return pid;
 
-	for (srandom(seed);; __atomic_fetch_add(done, 1, __ATOMIC_RELAXED)) {
+	for (srandom(seed);; __atomic_fetch_add(&progress->done, 1, __ATOMIC_RELAXED)) {
 		struct worker worker = { .held = &held[random() % NR_HELD] };
 		int pick = random() % 100, i = 0;
+
+		while (is_past(progress, &progress->allowed))
+			usleep(5000);
 
 		snprintf(worker.name, sizeof(worker.name), NAME "-%ld", random() % NR_SLOTS);
 		worker.id = read_number(RECORDERS "/%s/id", worker.name);
@@ -232,42 +248,47 @@ struct ledger {
 	struct run	run;
 };
 
+static void upset(unsigned long nth)
+{
+	if (nth % 8 == 1)
+		set_cpu1_online(false);
+	else if (nth % 8 == 2)
+		set_cpu1_online(true);
+	else if (nth % 16 == 3)
+		ASSERT_EQ(0, system(CYCLE_MODULE));
+}
+
 static void run_stress(struct ledger *ledgers, unsigned long goal)
 {
-	unsigned long *done = shared_memory(sizeof(*done)), now, next = 0, upsets = 0;
+	struct progress *progress = shared_memory(sizeof(*progress));
+	unsigned long mark = 0, upsets = 0;
 	pid_t workers[NR_WORKERS];
 
 	for (int i = 0; i < NR_WORKERS; i++)
-		workers[i] = spawn_worker(done);
+		workers[i] = spawn_worker(progress);
 
-	while ((now = __atomic_load_n(done, __ATOMIC_RELAXED)) < goal) {
+	while (!is_past(progress, &goal)) {
 		int victim = random() % NR_WORKERS;
 
-		for (int cpu = 0; cpu < NR_TEST_CPUS; cpu++)
-			run_drain(&ledgers[cpu].run, &ledgers[cpu].ring);
-		usleep(20000);
-		ASSERT_EQ(0, waitpid(-1, NULL, WNOHANG))
-			TH_LOG("a worker has failed");
-		if (now < next)
-			continue;
-
-		next = now + 200;
+		mark += OPS_PER_UPSET;
+		__atomic_store_n(&progress->allowed, mark + OPS_PER_UPSET, __ATOMIC_RELAXED);
 		kill_child(workers[victim]);
-		workers[victim] = spawn_worker(done);
-		switch (upsets++ % 8) {
-		case 1:
-		case 2:
-			set_cpu1_online(upsets % 8 == 3);
-			break;
-		case 3:
-			ASSERT_EQ(0, system(CYCLE_MODULE));
-		}
+		workers[victim] = spawn_worker(progress);
+		upset(upsets++);
+
+		do {
+			for (int cpu = 0; cpu < NR_TEST_CPUS; cpu++)
+				run_drain(&ledgers[cpu].run, &ledgers[cpu].ring);
+			ASSERT_EQ(0, waitpid(-1, NULL, WNOHANG))
+				TH_LOG("a worker has failed");
+			usleep(10000);
+		} while (!is_past(progress, &mark));
 	}
 
 	for (int i = 0; i < NR_WORKERS; i++)
 		kill_child(workers[i]);
 	set_cpu1_online(true);
-	TH_LOG("%lu operations, %lu killed workers", now, upsets);
+	TH_LOG("%lu operations, %lu killed workers", progress->done, upsets);
 }
 
 /* STRESS_OPS sets the length, so the harness must not. */
@@ -294,7 +315,7 @@ TEST_F_TIMEOUT(stress, ledger_balances, 24 * 60 * 60)
 		};
 	}
 
-	run_stress(ledgers, env_number("STRESS_OPS", 3000));
+	run_stress(ledgers, env_number("STRESS_OPS", 5000));
 
 	for (int cpu = 0; cpu < NR_TEST_CPUS; cpu++) {
 		struct ledger *ledger = &ledgers[cpu];
