@@ -8,6 +8,11 @@
 
 #include "recorder_read.h"
 
+#define KPROBE_EVENTS	TRACEFS "/kprobe_events"
+#define NR_CALLS	200
+/* In common_flags. Whether a task was due to be rescheduled is chance. */
+#define RESCHED_FLAGS	(0x02 | 0x04 | 0x20)
+
 enum path { DIRECT, SECOND_DIRECT, FILTER, CALLCHAIN, ORDINARY, NR_PATHS };
 
 static const char * const path_names[] = { "direct", "direct2", "filter", "callchain", "ordinary" };
@@ -20,6 +25,15 @@ struct sink {
 	struct ring	ring;
 };
 
+static int edit_kprobes(const char *command)
+{
+	int fd = open(KPROBE_EVENTS, O_WRONLY | O_APPEND | O_CLOEXEC);
+	int ret = dprintf(fd, "%s\n", command);
+
+	close(fd);
+	return ret < 0 ? -1 : 0;
+}
+
 FIXTURE(paths) {};
 
 FIXTURE_SETUP(paths)
@@ -30,6 +44,7 @@ FIXTURE_SETUP(paths)
 FIXTURE_TEARDOWN_PARENT(paths)
 {
 	recorder_teardown(_metadata);
+	edit_kprobes("-:" NAME "/signal");
 }
 
 FIXTURE_VARIANT(paths) {
@@ -44,7 +59,7 @@ FIXTURE_VARIANT_ADD(paths, discard) {
 	.backward = false,
 };
 
-static struct sink sink_open(enum path path, bool backward, size_t size)
+static struct sink sink_open_for(int tracepoint, enum path path, bool backward, size_t size)
 {
 	struct sink sink = { .path = path, .backward = backward };
 	struct perf_event_attr *attr;
@@ -56,6 +71,7 @@ static struct sink sink_open(enum path path, bool backward, size_t size)
 	request.attr.flags |= backward ? 0 : PERF_RECORDER_F_DISCARD;
 	request.attr.flags |= path == CALLCHAIN ? PERF_RECORDER_F_CALLCHAIN : 0;
 	request.attr.data_size = size;
+	request.attrs[0].config = tracepoint;
 	request.attr.cpus = ptr_to_u64("1");
 	request.events[0].filter = path == FILTER ? ptr_to_u64("common_pid >= 0") : 0;
 
@@ -73,6 +89,11 @@ static struct sink sink_open(enum path path, bool backward, size_t size)
 	}
 	sink.ring = map_ring(sink.fd, size, backward ? PROT_READ : PROT_READ | PROT_WRITE);
 	return sink;
+}
+
+static struct sink sink_open(enum path path, bool backward, size_t size)
+{
+	return sink_open_for(seq_id, path, backward, size);
 }
 
 static void sink_close(struct sink *sink)
@@ -127,11 +148,8 @@ static void expect_same_record(const struct perf_event_header *want,
 		       want_raw->hit.common_preempt_count, got_raw->hit.common_preempt_count);
 }
 
-/* Whether a task was due to be rescheduled is chance. */
 static void forget_chance(struct result *result)
 {
-	const __u8 resched_flags = 0x02 | 0x04 | 0x20;
-
 	for (size_t i = 0; i < result->records.count; i++) {
 		const struct perf_event_header *header = result->records.at[i];
 		struct raw *raw;
@@ -139,7 +157,7 @@ static void forget_chance(struct result *result)
 		if (header->type != PERF_RECORD_SAMPLE)
 			continue;
 		raw = (struct raw *)sample_raw(header, result->path == CALLCHAIN);
-		raw->hit.common_flags &= ~resched_flags;
+		raw->hit.common_flags &= ~RESCHED_FLAGS;
 	}
 }
 
@@ -279,6 +297,72 @@ TEST_F(paths, nested)
 	for (size_t i = 0; i < records.count; i++) {
 		ASSERT_EQ(i, sample_raw(records.at[i], false)->hit.seq);
 		ASSERT_EQ(i % 3, sample_raw(records.at[i], false)->hit.context);
+	}
+}
+
+/* The raw data of this task's hits of @tracepoint, from a fixed series of calls. */
+static size_t record_calls(int tracepoint, enum path path, bool backward, char *to)
+{
+	struct sink sink = sink_open_for(tracepoint, path, backward, 8 * RING_SIZE);
+	struct sink noise = sink_open(ORDINARY, true, RING_SIZE);
+	pid_t self = getpid();
+	struct records records;
+	size_t size = 0;
+	__u64 start, end;
+
+	/* Leave other bytes in the kernel's scratch buffers each time. */
+	fire(1, 7, "size=200");
+
+	start = ring_head(&sink.ring);
+	for (long i = 0; i < NR_CALLS; i++) {
+		syscall(__NR_lseek, -1L, i, 0L, 0L, 0L, 0L);
+		syscall(__NR_kill, (long)self, (long)SIGURG, 0L, 0L, 0L, 0L);
+	}
+	end = ring_head(&sink.ring);
+
+	records = (struct records) { .bytes = sink.ring.data };
+	records.bytes += (backward ? end : start) & (sink.ring.size - 1);
+	records_index(&records, backward ? start - end : end - start, backward);
+	for (size_t i = 0; i < records.count; i++) {
+		const struct sample *sample = sample_of(records.at[i], false);
+		struct raw *copy = (struct raw *)(to + size);
+		const struct raw *raw = (const void *)sample->rest;
+
+		if (sample->tid != self)
+			continue;
+		size += sizeof(raw->size) + raw->size;
+		memcpy(copy, raw, sizeof(raw->size) + raw->size);
+		copy->hit.common_flags &= ~RESCHED_FLAGS;
+	}
+	sink_close(&noise);
+	sink_close(&sink);
+	return size;
+}
+
+/* System calls and probes have their own code. Some of these records have holes. */
+TEST_F(paths, other_tracepoints)
+{
+	static const char * const events[][2] = {
+		{ "raw_syscalls", "sys_enter" }, { "raw_syscalls", "sys_exit" },
+		{ "syscalls", "sys_enter_lseek" }, { "syscalls", "sys_exit_lseek" },
+		{ "signal", "signal_generate" }, { NAME, "signal" },
+	};
+	static char want[RING_SIZE], got[RING_SIZE];
+
+	if (tracepoint_id("syscalls", "sys_enter_lseek") < 0 ||
+	    edit_kprobes("p:" NAME "/signal send_signal_locked sig=$arg1:u8 comm=$comm"))
+		SKIP(return, "needs CONFIG_FTRACE_SYSCALLS and CONFIG_KPROBE_EVENTS");
+
+	for (int i = 0; i < ARRAY_SIZE(events); i++) {
+		int id = tracepoint_id(events[i][0], events[i][1]);
+		size_t size = record_calls(id, ORDINARY, variant->backward, want), same = 0;
+
+		EXPECT_LE(NR_CALLS * sizeof(__u64), size);
+		EXPECT_EQ(size, record_calls(id, DIRECT, variant->backward, got));
+		while (same < size && want[same] == got[same])
+			same++;
+		EXPECT_EQ(size, same)
+			TH_LOG("%s:%s", events[i][0], events[i][1]);
 	}
 }
 

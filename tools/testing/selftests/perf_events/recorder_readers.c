@@ -2,6 +2,8 @@
 /* Readers of a recorder disturb neither it nor each other. */
 #define _GNU_SOURCE
 
+#include <sys/epoll.h>
+
 #include "recorder_read.h"
 
 #define NR_READERS	20
@@ -106,6 +108,24 @@ TEST_F(readers, a_late_one_is_ready_at_once)
 	EXPECT_EQ(0, poll_now(attach(id, 1, 0)));
 }
 
+TEST_F(readers, epoll)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int id = create_plain(0), epoll = epoll_create1(0);
+
+	fire(1, 1, "");
+	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, attach(id, 1, 0), &event));
+	for (int round = 0; round < 3; round++) {
+		ASSERT_EQ(1, epoll_wait(epoll, &event, 1, PATIENCE_MS));
+		EXPECT_EQ(EPOLLIN, event.events);
+		EXPECT_EQ(0, epoll_wait(epoll, &event, 1, 0));
+		fire(1, 1, "");
+	}
+	remove_recorder(id);
+	ASSERT_EQ(1, epoll_wait(epoll, &event, 1, 0));
+	EXPECT_TRUE(event.events & EPOLLHUP);
+}
+
 TEST_F(readers, thresholds)
 {
 	int id = create_plain(0);
@@ -204,6 +224,42 @@ TEST_F(readers, one_consumer_learns_the_exact_loss)
 	EXPECT_EQ(123, read_counts(fd).lost);
 	EXPECT_EQ(0, data_snapshot(1).info.lost);
 	EXPECT_EQ(0, data_snapshot(1).info.used);
+}
+
+TEST_F(readers, aux_consumer)
+{
+	const size_t full = RING_SIZE - sizeof(__u64);
+	struct request request;
+	struct records records;
+	struct ring ring;
+	int id, fd;
+
+	request_init(&request, NAME, PERF_RECORDER_F_DISCARD);
+	request_add_aux(&request, "perf_test");
+	id = create(&request);
+	fd = attach(id, 1, PERF_RECORDER_CONTROL);
+	ring = map_ring(fd, RING_SIZE, PROT_READ | PROT_WRITE);
+
+	/* A trace that has filled its buffer stops until it is started again. */
+	fire_aux(1, 2 * RING_SIZE);
+	ASSERT_EQ(full, ring.page->aux_head);
+	EXPECT_EQ(full, aux_matches(map_aux(fd, &ring, PROT_READ), full, 1, 0));
+	ring.page->aux_tail = full;
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
+	fire_aux(1, 800);
+	records = snapshot(NAME, 1, PERF_RECORDER_RING_AUX);
+	EXPECT_EQ(800, records.info.used);
+	EXPECT_EQ(800, aux_matches(records.bytes, records.info.used, 1, 2 * RING_SIZE));
+
+	/* A clear repairs what the consumer has done to the user page. */
+	control(id, PERF_EVENT_IOC_DISABLE, 0);
+	ring.page->aux_head = 1ULL << 40;
+	ring.page->data_head = 1ULL << 40;
+	control(id, PERF_EVENT_IOC_RESET, 0);
+	EXPECT_HITS(data_snapshot(1), 1, 0, 0);
+	control(id, PERF_EVENT_IOC_ENABLE, 0);
+	fire_aux(1, 80);
+	EXPECT_EQ(80, snapshot(NAME, 1, PERF_RECORDER_RING_AUX).info.used);
 }
 
 /* The user page is the consumer's to damage, but only it may suffer. */
