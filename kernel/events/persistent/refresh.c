@@ -54,7 +54,7 @@ static void refresh_all(struct work_struct *work)
 /* A work item has the kernel's credentials, and none of its caller's locks. */
 static DECLARE_WORK(refresh_work, refresh_all);
 
-/* Something that a recorder may be waiting for has arrived. Safe under any mutex. */
+/* A PMU, tracepoint or CPU has come or gone. Safe under any mutex. */
 void perf_persistent_retry(void)
 {
 	if (!list_empty(&recorders))
