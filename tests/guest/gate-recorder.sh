@@ -31,13 +31,13 @@ check_eq "it works again once the gate is open" "5 kill, 1 times, 4 kill, 1 time
 
 check "create with both" create both -e "$HIT,$ON,$ADJUST" --gate-on "$ON" --gate-off "$ADJUST"
 perf stat -x, -o counts -e "$ON,$OFF,$ADJUST" -- dash -c "$WORDS"'
-	hits 1; on; on; (hits 2); adjust; hits 3; adjust; off; on'
-on_cpu 0 'hits 2'
+	hits 1; on; on; (hits 2); adjust; hits 3; adjust; off'
+on_cpu 0 'on; hits 2'
 on_cpu 1 'hits 2; adjust; hits 5'
 check_eq "the triggers flip it for all tasks, and do not nest" \
 	"2 chdir, 2 kill, 1 oom_score_adj_update, 1 chdir, 4 kill, 1 oom_score_adj_update" \
 	"$(recorded both)"
-check_eq "other events see the triggers' hits" "3 1 2" \
+check_eq "other events see the triggers' hits" "2 1 2" \
 	"$(awk -F, '/^[0-9]/ { print $1 }' counts | xargs)"
 
 perf probe -q -a gate:pwd=set_fs_pwd

@@ -44,6 +44,8 @@ refused "a trigger without BPF" "Cannot attach .* 'ftrace:print'" -e "$HIT" --ga
 refused "--per-thread" "cannot be used with --per-thread" -e "$HIT" --per-thread --gate-on "$ON"
 refused "nothing to gate" "no event to gate" -e "$HIT/soft_disable=0/" --gate-on "$ON"
 refused "soft_disable=2" "expected 0 or 1" -e cpu-clock/soft_disable=2/
+modprobe perf_test
+refused "AUX that cannot pause" "can't gate it" -e perf_test_nopause/soft_disable/
 check_fails "refused: no CAP_BPF" "need CAP_BPF" \
 	setpriv --bounding-set -bpf,-sys_admin perf record -o perf.data -e "$HIT" --gate-on "$ON" true
 check "a refused command does not run" test ! -e ran
