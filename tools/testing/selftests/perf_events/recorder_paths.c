@@ -304,14 +304,17 @@ TEST_F(paths, nested)
 static size_t record_calls(int tracepoint, enum path path, bool backward, char *to)
 {
 	struct sink sink = sink_open_for(tracepoint, path, backward, 8 * RING_SIZE);
-	struct sink noise = sink_open(ORDINARY, true, RING_SIZE);
+	struct sink noise = sink_open_for(tracepoint_id("task", "task_rename"), ORDINARY, true,
+					  RING_SIZE);
 	pid_t self = getpid();
 	struct records records;
 	size_t size = 0;
 	__u64 start, end;
 
-	/* Leave other bytes in the kernel's scratch buffers each time. */
-	fire(1, 7, "size=200");
+	/* Leave this path's name in the kernel's scratch buffer, for a hole to show. */
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_EQ(0, prctl(PR_SET_NAME, path_names[path]));
+	ASSERT_EQ(0, prctl(PR_SET_NAME, NAME));
 
 	start = ring_head(&sink.ring);
 	for (long i = 0; i < NR_CALLS; i++) {
