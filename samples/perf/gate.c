@@ -32,6 +32,7 @@ static void touch_pages(int count)
 }
 
 /* Weak, so that the compiler keeps the function and the calls to it. */
+void handle_request(void);
 #pragma weak handle_request
 void handle_request(void)
 {

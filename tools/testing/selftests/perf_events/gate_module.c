@@ -43,7 +43,7 @@ static int aux_open(struct trace *trace, pid_t pid)
 	page->aux_offset = page->data_offset + page->data_size;
 	page->aux_size = AUX_SIZE;
 	trace->aux = mmap(NULL, AUX_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, trace->gated.fd,
-			 page->aux_offset);
+			  page->aux_offset);
 	if (trace->aux == MAP_FAILED)
 		return -1;
 	return ioctl(trace->gated.fd, PERF_EVENT_IOC_ENABLE, 0);
