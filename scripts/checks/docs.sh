@@ -4,7 +4,7 @@
 # kernel's Sphinx set-up.
 . "$(dirname "$0")/lib.sh"
 
-use_source "$TIP"
+use_source "$TIP" docs Documentation MAINTAINERS Makefile include kernel samples scripts tools
 cd "$SOURCE"
 mapfile -t pages < <(series_adds | sed -n 's|^Documentation/\(.*\)\.rst$|\1|p')
 mkdir "$TMP/Documentation"

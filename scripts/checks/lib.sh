@@ -6,7 +6,6 @@
 
 BASE=$("$SCRIPTS/base")
 TIP=$("$SCRIPTS/chain")
-SOURCE=$SRC/check
 
 # silent COMMAND...: succeeds if COMMAND does, and prints nothing.
 silent() {
@@ -22,11 +21,13 @@ touched() { store diff-tree -r --name-only "$@"; }
 commits() { store rev-list --reverse "$BASE..$TIP"; }
 patch_name() { store log -1 --format=%B "$1" -- | sed -n 's/^Patch: //p'; }
 
-# Bring $SOURCE to the commit $1. It is ours until the script ends.
+# use_source COMMIT [NAME [PATH...]]: bring $SOURCE, which is src/NAME, to COMMIT. It is ours
+# until the script ends.
+SOURCE=''
 use_source() {
-	[ -n "${source_locked:-}" ] || lock check
-	source_locked=1
-	"$SCRIPTS/checkout" "$SOURCE" "$1"
+	[ -n "$SOURCE" ] || lock "${2:-check}"
+	SOURCE=$SRC/${2:-check}
+	"$SCRIPTS/checkout" "$SOURCE" "$1" "${@:3}"
 }
 
 # use_config DIR [OPTION=VALUE...]: configure $OBJECTS, which is build/DIR, as the
