@@ -125,6 +125,7 @@ done <<'END'
 --image flight.img --standalone|needs the recorded kernel to be running
 --image kept/perf.data|both the input and the output
 --vmcore flight.img|not a readable crash dump
+--vmcore flat.dump|makedumpfile -R
 --vmcore none.dump|no PERF_PERSISTENT in VMCOREINFO
 --vmcore two.dump|has 2 recorders; name one
 --vmcore two.dump other|has no recorder 'other'

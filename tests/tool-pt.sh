@@ -49,6 +49,9 @@ Filter string
 Cap Event Trace 1' "$(perf report -D -i out.data | sed -n '/PMU Type/,/Cap Event Trace/p' | squeeze |
 	sed 's/Muliplier/Multiplier/')"
 
+check_eq 'a trace that was not stopped counts as damaged' 2 "$(save --image running.region)"
+reported '... since its head is stale' 'Damaged: .* aux ring was not stopped.*'
+
 check_eq 'a trace that perf has no decoder for is saved' 0 "$(save --image other.img)"
 for i in "${!readers[@]}"; do
 	check "... and does not keep the file from opening (${reader_names[i]} perf)" \

@@ -26,7 +26,6 @@ create bad -e no_such:event|no_such:event
 create bad -e $seq -e cycles|cannot create 'bad': .*cycles
 create bad -e {cpu-clock,page-faults}|cpu-clock: .*group
 create bad -e $seq --filter nonsense==1|cannot create 'bad': .*perf_test_seq
-create bad -e cpu-clock --filter period>1|only tracepoint and address filters
 create bad -e $seq --size 4x|bad --size '4x'
 create bad -e $seq --size -1|bad --size '-1'
 create bad -e $seq --size 0|bad --size '0'
@@ -50,6 +49,8 @@ gate mce ajar|give on or off
 stop mce now|unexpected 'now'
 destroy mce|unknown subcommand 'destroy'
 END
+check_fails 'a BPF filter' 'only tracepoint and address filters' \
+	pp create bad -e cpu-clock --filter 'period > 1'
 check_eq 'the failures have left nothing behind' "$before" "$(names; ls -A)"
 
 check 'create with every option' pp create all -e $seq --filter 'seq >= 2 && seq != 5' \
@@ -70,10 +71,11 @@ pp start one && fire 3
 pp gate one off && fire 3
 pp gate one ON && fire 3
 check_eq 'stop, start and gate' '0:0-2 0:6-8 0:12-14' "$(saved_runs one)"
+# A hit takes 88 bytes, so the ring holds 46.
 pp clear one && fire 100
-check_eq 'clear' 0:15-70 "$(pp script one -q -- -F cpu,trace | runs)"
-check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +99% +44$' <(pp list)
-check 'save reports the losses' sh -c 'perf persistent save one 2>&1 | grep -x "Lost: 44 records"'
+check_eq 'clear' 0:15-60 "$(pp script one -q -- -F trace:cpu,trace | runs)"
+check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +99% +54$' <(pp list)
+check 'save reports the losses' sh -c 'perf persistent save one 2>&1 | grep -x "Lost: 54 records"'
 
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups "${@}"; }
 cp "$(command -v perf)" /tmp/perf
@@ -103,10 +105,10 @@ save stacks
 check 'the report names this boot' grep "^Boot: $(cat /proc/sys/kernel/random/boot_id) (this boot)" \
 	stacks.report
 for reader in perf "$STOCK_PERF" /usr/bin/perf; do
-	"$reader" script -i stacks.data -F +dso >text 2>&1
+	"$reader" script -i stacks.data >text 2>&1
 	name=${reader/#"$STOCK_PERF"/unpatched perf}
 	check "$name: the task and the fields" grep -E "^[a-z-]*sh.* \[000\] .* $seq: cpu=0 seq=115 " text
-	check "$name: a module's function" grep -E ' [a-z_]+\+0x[0-9a-f]+ \(\[perf_test\]\)' text
+	check "$name: a module's function" grep -E ' fire_write\+0x' text
 	check "$name: the kernel's" grep -E ' vfs_write\+0x[0-9a-f]+ \(\[kernel' text
 	check "$name: a function in a field" grep -E 'function=hrtimer_wakeup ' text
 done

@@ -18,8 +18,11 @@ suspend_follower() {
 	kill -STOP "$follower"
 	eventually grep -q '^State:.T' "/proc/$follower/status"
 }
-runs_in() { "${2:-/usr/bin/perf}" script -i "$1" -F cpu,trace 2>/dev/null | runs; }
-is_drained() { pp list --json "$1" | jq -e '[.[0].rings[] | select(.kind != "sideband").used] | add == 0' >/dev/null; }
+runs_in() { "${2:-/usr/bin/perf}" script -i "$1" -F trace:cpu,trace 2>/dev/null | runs; }
+is_drained() {
+	pp list --json "$1" |
+		jq -e --arg kind "${2:-data}" 'all(.[0].rings[]; .kind != $kind or .used == 0)' >/dev/null
+}
 has_runs() { [ "$(runs_in "$1" 2>/dev/null)" = "$2" ]; }
 restart() { echo >"$module/counts"; }
 
@@ -32,14 +35,14 @@ finish
 check_eq 'an event that was pending is followed' 0:0-4 "$(runs_in late.data)"
 pp remove late
 
-# --- discard
+# --- discard. A hit takes 88 bytes, so a ring of 8K holds 93.
 
 restart
 pp create queue -e $seq --mode discard --size 8K
 produce 0 fire 10
 follow queue first.data
 for _ in 1 2 3; do
-	produce 0 fire 100
+	produce 0 fire 80
 	produce 1 fire '20 mixed'
 	eventually is_drained queue
 done
@@ -49,7 +52,7 @@ kill -KILL "$follower"
 wait "$follower" 2>/dev/null
 for reader in perf "$STOCK_PERF" /usr/bin/perf; do
 	check_eq "a killed follower leaves all it took, more than a ring, to ${reader/#"$STOCK_PERF"/unpatched perf}" \
-		'0:0-309 1:0-59' "$(runs_in first.data.part "$reader")"
+		'0:0-249 1:0-59' "$(runs_in first.data.part "$reader")"
 done
 check_fails 'its file is not overwritten' 'first.data.part exists' pp save queue --follow -o first.data
 
@@ -59,15 +62,15 @@ suspend_follower
 produce 0 fire 200
 kill -CONT "$follower"
 check 'a follower ends well on a signal' finish
-check_eq 'the next resumes with no gap' 0:310-472 "$(runs_in second.data)"
-check 'and reports what the ring lost' grep -x 'Lost: 87 records' second.data.report
+check_eq 'the next resumes with no gap' 0:250-392 "$(runs_in second.data)"
+check 'and reports what the ring lost' grep -x 'Lost: 107 records' second.data.report
 check 'its file is an ordinary one' sh -c '/usr/bin/perf report -i second.data --header-only | grep "data offset"'
 
 produce 1 fire 1
 check_fails 'a script that does not start' 'unknown option' pp script queue --follow -- --nonsense
 check_eq '... consumes nothing' 1:60-60 "$(saved_runs queue)"
 
-perf persistent script queue --follow -- -F cpu,trace >printed 2>script.report &
+perf persistent script queue --follow -- -F trace:cpu,trace >printed 2>script.report &
 follower=$!
 eventually grep -qs Following script.report
 produce 1 fire 1
@@ -78,7 +81,7 @@ check 'and ends when the recorder is removed' wait "$follower"
 pp create trace -e perf_test// --mode discard --aux-size 8K
 follow trace trace.data
 produce 0 aux_fire 16384
-eventually is_drained trace
+eventually is_drained trace aux
 finish
 check 'a full AUX buffer is consumed' grep -x 'AUX: 8184 bytes' trace.data.report
 check '... and reported' grep '^Truncated: ' trace.data.report
@@ -94,16 +97,16 @@ pp create flight -e $seq --size 8K
 produce 0 fire 200
 follow flight flight.data
 produce 0 fire 20
-eventually has_runs flight.data.part 0:87-219
+eventually has_runs flight.data.part 0:107-219
 suspend_follower
 produce 0 fire 1000
 kill -CONT "$follower"
 finish
 check_eq 'an overwrite ring is followed from what it held, and past an overrun' \
-	'0:87-219 0:1135-1219' "$(runs_in flight.data)"
+	'0:107-219 0:1151-1219' "$(runs_in flight.data)"
 check 'the overrun is reported' grep -E '^Overrun: 1 times, by about [0-9]{3} ' flight.data.report
 check '... in the file too' sh -c '/usr/bin/perf script -i flight.data --show-lost-events | grep PERF_RECORD_LOST'
-check_eq 'nothing was consumed' 0:1107-1219 "$(saved_runs flight)"
+check_eq 'nothing was consumed' 0:1127-1219 "$(saved_runs flight)"
 pp remove flight
 
 # --- Tasks come and go, and are forgotten, while it follows.

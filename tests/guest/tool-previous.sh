@@ -14,7 +14,7 @@ if [ "$VM_BOOT" = 0 ]; then
 	save box
 	first_chain perf box.data >"$share/chain"
 	cat /proc/sys/kernel/random/boot_id >"$share/boot_id"
-	vm-monitor "dump-guest-memory -z $share/dump"
+	vm-monitor "dump-guest-memory \"$share/dump\""
 	sync
 	echo c >/proc/sysrq-trigger
 fi

@@ -154,7 +154,7 @@ class Recorder:
             heads = (0, head) if ring.kind == AUX else (head, 0)
             page = memory.add(bytes(1024) + pack('8Q', heads[0], 0, PAGE, self.sizes[DATA],
                                                  heads[1], 0, 0, 0))
-            words = memory.add(pack('QQ', reserved, ring.lost))
+            words = memory.add(pack('QQ', unfinished if ring.kind == AUX else reserved, ring.lost))
             refs[ring.cpu, ring.kind] = extent(buffer) + pack('3Q', page, words, words + 8)
         memory.put(root, b'PERFROT1' + pack('IIQ4I', 1, 0, root, self.discard, 2, PAGE, 8) +
                    self.status + blob(self.manifest()) + blob(self.task_section()) +

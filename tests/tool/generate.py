@@ -111,6 +111,7 @@ def images():
     write('two.dump', dump([full(), flight()]))
     write('one.dump', dump([flight()]))
     write('none.dump', dump([]))
+    write('flat.dump', b'makedumpfile'.ljust(PAGE, b'\0'))
     write('kallsyms', ''.join(f'{TEXT - 0x8000000 + offset:x} T {name}\n' for offset, name in [
         (0, '_stext'), (0x100, 'caller'), (0x200, 'callee'), (0x300, '_etext')]).encode())
 
@@ -185,6 +186,7 @@ def pt(program):
     write('pt.img', pt_recorder(program).image())
     write('pt.region', region(pt_recorder(program)))
     write('pt.dump', dump([pt_recorder(program)]))
+    write('running.region', region(pt_recorder(program), unfinished=1))
     write('other.img', pt_recorder(program, 'other').image())
 
 

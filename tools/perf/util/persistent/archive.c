@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <linux/kernel.h>
-#include "../util.h"
 #include "commands.h"
 #include "output.h"
 #include "recorder.h"
@@ -81,8 +81,7 @@ static int archive_previous(const char *name, void *arg)
 
 	if (!recorder__has(name, "previous"))
 		return 0;
-	scnprintf(path, sizeof(path), "%s", dir);
-	if (mkdir_p(path, 0700))
+	if (mkdir(dir, 0700) && errno != EEXIST)
 		return persistent__error("cannot create %s: %m", dir);
 	scnprintf(path, sizeof(path), "%s/.%s", dir, name);
 	if (recorder__find(&recorder, name) || output__open(&out, path, false))

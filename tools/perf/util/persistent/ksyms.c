@@ -3,10 +3,11 @@
  * Let perf find the symbols of the recorded kernel and its modules.
  *
  * Given the kernel's build id and the address of _stext, perf relocates a
- * vmlinux or the running kernel's kallsyms by itself. It cannot do that for the
- * modules in kallsyms, which each move on their own. So the functions that the
- * samples use, of a module from another boot that is loaded again, go into the
- * file as KSYMBOL records. So do the kernel's, on request, or if only the
+ * vmlinux or the running kernel's kallsyms by itself. For a module it needs the
+ * file: kallsyms has it at another address in each boot, and is not even read
+ * if a module's sample comes before the kernel's first. Where that will not do
+ * and the same module is loaded, the functions that the samples use are
+ * embedded, as KSYMBOL records. So are the kernel's, on request, or if only the
  * dump can supply them.
  */
 #include <limits.h>
@@ -15,6 +16,7 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/unaligned.h>
 #include <symbol/kallsyms.h>
 #include "../build-id.h"
 #include "../event.h"
@@ -59,13 +61,43 @@ static struct kernel_object *find_module(const struct ksyms *ksyms, const char *
 	return NULL;
 }
 
+/* Perf checks the build id of a file before it uses it. */
+static void find_module_files(struct ksyms *ksyms)
+{
+	char path[PATH_MAX], name[NAME_MAX], *line = NULL;
+	size_t line_size;
+	FILE *file;
+	int len;
+
+	len = scnprintf(path, sizeof(path), "/lib/modules/%s/", ksyms->image->kernel.release);
+	scnprintf(path + len, sizeof(path) - len, "modules.dep");
+	file = fopen(path, "re");
+	if (!file)
+		return;
+
+	while (getline(&line, &line_size, file) > 0) {
+		struct kernel_object *module;
+		const char *base;
+
+		scnprintf(path + len, sizeof(path) - len, "%.*s", (int)strcspn(line, ":"), line);
+		base = strrchr(path, '/') + 1;
+		scnprintf(name, sizeof(name), "[%.*s]", (int)strcspn(base, "."), base);
+		strreplace(name, '-', '_');
+		module = find_module(ksyms, name);
+		if (module && !module->path)
+			module->path = strdup(path);
+	}
+	free(line);
+	fclose(file);
+}
+
 static int embed_loaded_module(void *arg, const char *name, u64 start, u64 size __maybe_unused)
 {
 	struct ksyms *ksyms = arg;
 	struct kernel_object *module = find_module(ksyms, name);
 	char notes[PATH_MAX];
 
-	if (!module || !start)
+	if (!module || !start || (module->path && ksyms->trust_files))
 		return 0;
 	scnprintf(notes, sizeof(notes), "/sys/module/%s/notes/.note.gnu.build-id", module->name);
 	if (has_build_id(notes, module->build_id)) {
@@ -101,7 +133,8 @@ static int embed_kernel(struct ksyms *ksyms, struct kernel_object *kernel,
 	u64 stext = image->kernel.stext;
 
 	/* A trace's decoder needs the kernel's code, which only its usual map leads to. */
-	if (standalone == STANDALONE_NO || (optional && (ksyms->same_kernel || image->aux_files)))
+	if (standalone == STANDALONE_NO || standalone == STANDALONE_NEVER ||
+	    (optional && (ksyms->same_kernel || image->aux_files)))
 		return 0;
 
 	ksyms->from_dump = dump_has_symbols(image);
@@ -162,7 +195,11 @@ struct ksyms *ksyms__new(const struct image *image, enum standalone standalone)
 		ksyms__delete(ksyms);
 		return NULL;
 	}
-	if (ksyms->embedding || !image__is_this_boot(image))
+	if (image->nr_modules)
+		find_module_files(ksyms);
+	/* Reading kallsyms would add a module's symbols where it is now. */
+	ksyms->trust_files = !ksyms->embedding && image__is_this_boot(image);
+	if (standalone != STANDALONE_NEVER)
 		modules__parse("/proc/modules", ksyms, embed_loaded_module);
 	qsort(objects, ksyms->nr_objects, sizeof(*objects), compare_objects);
 	return ksyms;
@@ -172,6 +209,8 @@ void ksyms__delete(struct ksyms *ksyms)
 {
 	if (!ksyms)
 		return;
+	for (size_t i = 0; i < ksyms->nr_objects; i++)
+		free(ksyms->objects[i].path);
 	hashmap__clear(&ksyms->used);
 	free(ksyms->objects);
 	free(ksyms);
@@ -188,6 +227,9 @@ static int compare_address(const void *addr, const void *member)
 
 const struct kernel_object *ksyms__find_object(const struct ksyms *ksyms, u64 addr)
 {
+	/* Most of what is looked up is no kernel address at all. */
+	if (addr < ksyms->objects[0].start)
+		return NULL;
 	return bsearch(&addr, ksyms->objects, ksyms->nr_objects, sizeof(*ksyms->objects),
 		       compare_address);
 }
@@ -213,43 +255,12 @@ int ksyms__note_sample(struct ksyms *ksyms, u64 ip, const struct sample_tail *ta
 	for (u64 i = 0; !ret && i < tail->nr_chain; i++)
 		ret = note_address(ksyms, tail->chain[i]);
 	for (u32 pos = 0; !ret && pos + long_size <= tail->raw_size; pos += long_size) {
-		union { u64 wide; u32 narrow; } word;
+		const void *word = tail->raw + pos;
 
-		memcpy(&word, tail->raw + pos, long_size);
-		ret = note_address(ksyms, long_size == sizeof(u64) ? word.wide : word.narrow);
+		ret = note_address(ksyms, long_size == sizeof(u64) ? get_unaligned((u64 *)word) :
+								     *(u32 *)word);
 	}
 	return ret;
-}
-
-/* Put the module's file in @path, if it is installed. Perf checks its build id. */
-static bool find_module_file(const struct image *image, const char *name, char *path, size_t size)
-{
-	char *line = NULL;
-	size_t line_size;
-	bool found = false;
-	FILE *file;
-	int len;
-
-	len = scnprintf(path, size, "/lib/modules/%s/", image->kernel.release);
-	scnprintf(path + len, size - len, "modules.dep");
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-
-	while (!found && getline(&line, &line_size, file) > 0) {
-		char *base;
-
-		line[strcspn(line, ":")] = '\0';
-		scnprintf(path + len, size - len, "%s", line);
-		base = strrchr(line, '/');
-		base = base ? base + 1 : line;
-		base[strcspn(base, ".")] = '\0';
-		strreplace(base, '-', '_');
-		found = !strcmp(base, name);
-	}
-	free(line);
-	fclose(file);
-	return found;
 }
 
 /*
@@ -276,9 +287,9 @@ static void write_map(const struct ksyms *ksyms, const struct kernel_object *obj
 	if (!object->name) {
 		map.pgoff = image->kernel.stext;
 		scnprintf(map.filename, sizeof(map.filename), "[kernel.kallsyms]_stext");
-	} else if (object->embed || image__is_this_boot(image) ||
-		   !find_module_file(image, object->name, map.filename, sizeof(map.filename))) {
-		memset(map.filename, 0, sizeof(map.filename));
+	} else if (object->path && !object->embed) {
+		scnprintf(map.filename, sizeof(map.filename), "%s", object->path);
+	} else {
 		scnprintf(map.filename, sizeof(map.filename), "[%s]", object->name);
 	}
 	map.header.size = offsetof(typeof(map), filename) +

@@ -12,11 +12,13 @@ enum standalone {
 	STANDALONE_IF_NEEDED,	/* if a dump has them, and the running kernel does not */
 	STANDALONE_NO,
 	STANDALONE_YES,
+	STANDALONE_NEVER,	/* nor any module's: a stream has no end to put them at */
 };
 
 /* The kernel or a module, where it was in the recorded boot. */
 struct kernel_object {
 	const char	*name;		/* NULL for the kernel */
+	char		*path;		/* a module's file, if it is installed */
 	const u8	*build_id;
 	u64		start, size;
 	bool		embed;
@@ -29,6 +31,7 @@ struct ksyms {
 	size_t			nr_objects;
 	bool			same_kernel;
 	bool			from_dump;	/* the kernel's symbols */
+	bool			trust_files;	/* of modules, over embedding */
 	bool			embedding;
 	struct hashmap		used;		/* addresses in objects with @embed */
 };

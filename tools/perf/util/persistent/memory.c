@@ -10,6 +10,9 @@
 #include <linux/string.h>
 #include "memory.h"
 
+/* Trace data has no run of zeros this long. */
+#define AUX_PROBE 512
+
 struct image_memory {
 	image_read_fn		read;
 	void			*source;
@@ -196,8 +199,8 @@ static int read_overwrite_ring(struct image *image, const struct perf_image_ring
 
 	if (read_long(image, ref->reserved, &reserved) ||
 	    distance(image, reserved, head) > ref->bytes.size) {
-		ring_damage(image, "has an impossible head");
-		return 0;
+		ring_damage(image, "does not tell whether a write was in progress");
+		reserved = head;
 	}
 
 	/* A write that the crash interrupted may have spoiled the oldest records. */
@@ -209,37 +212,44 @@ static int read_overwrite_ring(struct image *image, const struct perf_image_ring
 	return copy_ring(image, &ref->bytes, head, min(room, distance(image, head, tail)));
 }
 
-/*
- * Intel PT keeps its head modulo the size, so a trace has also wrapped if the
- * part that the head has yet to reach is not blank.
- */
-static int read_overwrite_aux(struct image *image, const struct perf_image_extent *extent, u64 tail)
+/* A trace that was never stopped has gone on past the head that it last published. */
+static bool aux_head_is_stale(struct image *image, const struct perf_image_ring_ref *ref)
+{
+	u32 running = 0;
+
+	if (ref->reserved && (read_memory(image->memory, ref->reserved, &running, sizeof(running)) ||
+			      running))
+		ring_damage(image, "was not stopped, so where its trace ends is not known");
+	return running;
+}
+
+/* Intel PT keeps its head modulo the size, so a trace has also wrapped if its end is not blank. */
+static int read_overwrite_aux(struct image *image, const struct perf_image_extent *extent,
+			      bool stale)
 {
 	struct image_ring *ring = &image->ring;
-	u64 head = ring->info.head, size = extent->size, blank;
+	u64 head = ring->info.head, size = extent->size;
+	u64 probe = max(head, size - AUX_PROBE);
+	u8 end[AUX_PROBE];
 
-	blank = size - (head >= tail ? min(head - tail, size) : (head - tail) & (size - 1));
-	if (copy_ring(image, extent, head, size))
-		return -1;
-
-	if (image->status.state == PERF_RECORDER_RUNNING &&
-	    image->status.end == PERF_RECORDER_END_NONE)
-		ring_damage(image, "was never stopped, so where its trace ends is not known");
-
-	blank = min_t(u64, blank, ring->size);
-	if (!blank || memchr_inv(ring->bytes, 0, blank)) {
+	if (head >= size || memchr_inv(end, 0, read_extent(image->memory, extent, probe, end,
+							   size - probe))) {
 		ring->info.flags |= PERF_IMAGE_RING_F_WRAPPED;
-	} else {
-		ring->bytes += blank;
-		ring->size -= blank;
+		return copy_ring(image, extent, head, size);
 	}
+
+	if (copy_ring(image, extent, 0, stale ? size : head))
+		return -1;
+	while (ring->size > head && !((u8 *)ring->bytes)[ring->size - 1])
+		ring->size--;
+	ring->info.head = ring->size;
 	return 0;
 }
 
 static int read_ring(struct image *image, const struct perf_image_ring_ref *ref)
 {
 	struct perf_image_ring *info = &image->ring.info;
-	bool aux = info->kind == PERF_RECORDER_RING_AUX;
+	bool aux = info->kind == PERF_RECORDER_RING_AUX, stale = false;
 	struct perf_event_mmap_page page;
 	u64 tail, lost = 0;
 
@@ -249,11 +259,14 @@ static int read_ring(struct image *image, const struct perf_image_ring_ref *ref)
 		ring_damage(image, "has an impossible size");
 		return 0;
 	}
-	if (read_memory(image->memory, ref->user_page, &page, sizeof(page)) || !page.data_size ||
-	    (!aux && read_long(image, ref->lost, &lost))) {
+	if (read_memory(image->memory, ref->user_page, &page, sizeof(page)) || !page.data_size) {
 		ring_damage(image, "is missing");
 		return 0;
 	}
+	if (aux)
+		stale = aux_head_is_stale(image, ref);
+	else if (read_long(image, ref->lost, &lost))
+		ring_damage(image, "has no count of its losses");
 	info->lost = lost;
 	info->head = aux ? page.aux_head : page.data_head;
 	tail = aux ? page.aux_tail : page.data_tail;
@@ -261,7 +274,7 @@ static int read_ring(struct image *image, const struct perf_image_ring_ref *ref)
 	if (image->recorder.flags & PERF_RECORDER_F_DISCARD)
 		return read_discard_ring(image, &ref->bytes, tail);
 	if (aux)
-		return read_overwrite_aux(image, &ref->bytes, tail);
+		return read_overwrite_aux(image, &ref->bytes, stale);
 	return read_overwrite_ring(image, ref, tail);
 }
 

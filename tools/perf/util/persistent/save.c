@@ -79,6 +79,7 @@ static void report_gaps(const struct save *save)
 static void report_symbols(const struct writer *writer)
 {
 	const struct image *image = writer->image;
+	bool sideband = image->recorder.ring_size[PERF_RECORDER_RING_SIDEBAND];
 	char text[SBUILD_ID_SIZE];
 	struct build_id build_id;
 	u64 omitted = 0;
@@ -96,8 +97,9 @@ static void report_symbols(const struct writer *writer)
 		fprintf(stderr, "Symbols: another kernel is running; perf needs (-k) %s %s\n",
 			"the vmlinux with build id", text);
 	}
-	fprintf(stderr, "Unresolved: %" PRIu64 " of %" PRIu64 " samples\n",
-		tasks__count_unresolved(writer->tasks), writer->nr_samples);
+	fprintf(stderr, "Unresolved: %" PRIu64 " of %" PRIu64 " samples%s\n",
+		tasks__count_unresolved(writer->tasks), writer->nr_samples,
+		sideband ? "" : " (a recorder without sideband has no task names)");
 }
 
 static int write_rings(struct writer *writer)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <internal/lib.h>
 #include <libkdumpfile/kdumpfile.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
@@ -42,12 +43,17 @@ static int vmcore__read(void *source, u64 addr, void *buf, size_t size)
 static int vmcore__read_directory(struct vmcore *vmcore, struct perf_image_directory *directory)
 {
 	const struct image named = { .path = (char *)vmcore->path };
-	char *text;
+	char signature[16], *text;
+	const char *hint = "";
 	u64 addr;
 
+	/* Only later releases of the library read this form. */
+	if (preadn(vmcore->fd, signature, sizeof(signature), 0) == sizeof(signature) &&
+	    !strncmp(signature, "makedumpfile", sizeof(signature)))
+		hint = "; convert it with 'makedumpfile -R NEW <FILE'";
 	if (kdump_open_fd(vmcore->ctx, vmcore->fd) != KDUMP_OK)
-		return persistent__error("%s: not a readable crash dump: %s", vmcore->path,
-					 kdump_get_err(vmcore->ctx));
+		return persistent__error("%s: not a readable crash dump: %s%s", vmcore->path,
+					 kdump_get_err(vmcore->ctx), hint);
 
 	/* VMCOREINFO is looked up by the type of system. */
 	kdump_set_string_attr(vmcore->ctx, KDUMP_ATTR_OSTYPE, "linux");

@@ -215,7 +215,7 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 			return persistent__nomem();
 	}
 	writer->tasks = tasks__new();
-	writer->ksyms = ksyms__new(image, standalone);
+	writer->ksyms = ksyms__new(image, stream ? STANDALONE_NEVER : standalone);
 	if (!writer->tasks || !writer->ksyms || file_header__start(writer))
 		return -1;
 
