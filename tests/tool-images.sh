@@ -85,6 +85,16 @@ done
 check_eq 'a recorder with no open event is saved' 0 "$(save --image unopened.img)"
 each_reader '... and can be read' dummy evlist -i out.data
 
+# --- An image that Linux 7.3 wrote. Never replace it: every later release must read it.
+
+check_eq 'format version 1' 0 "$(save --image "$ROOT/tests/tool/version-1.img" v1)"
+check_eq '... its report' 'Ended: panic at 2027-01-04 12:29:35 UTC (7.226368 s after boot)
+Wrapped: data on CPU 0-1; sideband on CPU 0-1
+AUX: 256 bytes
+Unresolved: 0 of 23 samples' "$(grep -E '^(Ended|Wrapped|AUX|Unresolved):' report)"
+each_reader '... its records' 'bash 89 [000] 7.006418: cpu=0 seq=87 context=0 len=4' \
+	script -i out.data -G -F trace:comm,tid,cpu,time,trace --time 7,7.006419
+
 # --- list
 
 check_eq 'list' 'NAME STATE MODE CPUS SIZE FILL LOST NOTES
@@ -126,6 +136,7 @@ done <<'END'
 --image kept/perf.data|both the input and the output
 --vmcore flight.img|not a readable crash dump
 --vmcore flat.dump|makedumpfile -R
+--vmcore absent.dump box|1 of the recorders are not in absent.dump.*--previous
 --vmcore none.dump|no PERF_PERSISTENT in VMCOREINFO
 --vmcore two.dump|has 2 recorders; name one
 --vmcore two.dump other|has no recorder 'other'

@@ -113,8 +113,10 @@ for reader in perf "$STOCK_PERF" /usr/bin/perf; do
 	check "$name: a function in a field" grep -E 'function=hrtimer_wakeup ' text
 done
 pp save stacks --standalone -q -o alone.data
-check 'a standalone file needs no kallsyms' sh -c 'perf script -i alone.data --kallsyms /dev/null >text &&
-	grep " vfs_write+0x" text && grep "function=hrtimer_wakeup " text'
+printf '%s\n' '1000 T _stext' '1001 T wrong' '4000000 B _end' >kallsyms
+check "a standalone file has its symbols, whatever kernel the reader has" \
+	sh -c 'perf script -i alone.data --kallsyms kallsyms >text &&
+		grep " vfs_write+0x" text && grep "function=hrtimer_wakeup " text && ! grep wrong text'
 cat "$recorders/stacks/image" >stacks.img
 check_eq 'a copy of the image gives the same samples' "$(grep Saved stacks.report)" \
 	"$(pp save --image stacks.img -o "$TMP/stacks.data" 2>&1 | grep Saved)"

@@ -183,11 +183,11 @@ def region(recorder, unfinished=0):
     return bytes(memory.data)
 
 
-def dump(recorders):
+def dump(recorders, absent=()):
     """An x86-64 ELF dump that, like a filtered one, lacks the pages that are all zero."""
     memory = Memory()
     directory = memory.add(b'\0')
-    roots = [recorder.place(memory, scattered=True) for recorder in recorders]
+    roots = [recorder.place(memory, scattered=True) for recorder in recorders] + list(absent)
     memory.put(directory, b'PERFDIR1' + pack(f'IIQ{len(roots)}Q', 1, 0, 0, *roots))
 
     info = 'OSRELEASE=7.3.0-test\nPAGESIZE=4096\n'

@@ -110,6 +110,7 @@ def images():
     write('later.img', flight().image(extra=b'more than this release knows'))
     write('two.dump', dump([full(), flight()]))
     write('one.dump', dump([flight()]))
+    write('absent.dump', dump([flight()], absent=[0x9000000]))
     write('none.dump', dump([]))
     write('flat.dump', b'makedumpfile'.ljust(PAGE, b'\0'))
     write('kallsyms', ''.join(f'{TEXT - 0x8000000 + offset:x} T {name}\n' for offset, name in [

@@ -284,13 +284,24 @@ static void write_map(const struct ksyms *ksyms, const struct kernel_object *obj
 		map.build_id_size = BUILD_ID_SIZE;
 		memcpy(map.build_id, object->build_id, BUILD_ID_SIZE);
 	}
-	if (!object->name) {
+	if (!object->name && object->embed) {
+		/*
+		 * Loading kallsyms, maybe another kernel's, would stretch the map over
+		 * the embedded functions. Perf relocates it only by a function's address.
+		 */
+		map.pgoff = image->kernel.end;
+		scnprintf(map.filename, sizeof(map.filename), "[kernel.kallsyms]_end");
+	} else if (!object->name) {
 		map.pgoff = image->kernel.stext;
 		scnprintf(map.filename, sizeof(map.filename), "[kernel.kallsyms]_stext");
-	} else if (object->path && !object->embed) {
+	} else if (object->embed) {
+		scnprintf(map.filename, sizeof(map.filename), "[%s]", object->name);
+	} else if (object->path) {
 		scnprintf(map.filename, sizeof(map.filename), "%s", object->path);
 	} else {
-		scnprintf(map.filename, sizeof(map.filename), "[%s]", object->name);
+		/* Older releases look in the build-id cache only for what has a file's name. */
+		scnprintf(map.filename, sizeof(map.filename), "/lib/modules/%s/%s.ko",
+			  image->kernel.release, object->name);
 	}
 	map.header.size = offsetof(typeof(map), filename) +
 			  round_up(strlen(map.filename) + 1, sizeof(u64));

@@ -18,6 +18,7 @@ struct vmcore {
 	struct image	*images;
 	size_t		nr_images;
 	bool		unreadable;	/* one recorder or more */
+	unsigned int	nr_absent;
 };
 
 /* Filtering leaves out the pages that were all zero. */
@@ -69,6 +70,17 @@ static int vmcore__read_directory(struct vmcore *vmcore, struct perf_image_direc
 	return image__check_header(&named, &directory->header, PERF_IMAGE_DIRECTORY_MAGIC);
 }
 
+/* Reserved memory, such as a mem= region, is not in every dump. */
+static bool vmcore__has_root(struct vmcore *vmcore, u64 addr)
+{
+	u64 magic;
+
+	if (!vmcore__read(vmcore, addr, &magic, sizeof(magic)) && magic)
+		return true;
+	vmcore->nr_absent++;
+	return false;
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(((const struct image *)a)->recorder.name,
@@ -84,7 +96,7 @@ static int vmcore__open_images(struct vmcore *vmcore, const char *name, unsigned
 		return -1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(directory.root); i++) {
-		if (!directory.root[i])
+		if (!directory.root[i] || !vmcore__has_root(vmcore, directory.root[i]))
 			continue;
 		if (image__init(&image, vmcore->path, flags) ||
 		    image_memory__open(&image, vmcore__read, vmcore, directory.root[i])) {
@@ -108,6 +120,9 @@ static int vmcore__open_images(struct vmcore *vmcore, const char *name, unsigned
 
 static int vmcore__check_choice(const struct vmcore *vmcore, const char *name, bool just_one)
 {
+	if (vmcore->nr_absent && !(name && vmcore->nr_images))
+		persistent__error("%u of the recorders are not in %s; for one with mem=, %s",
+				  vmcore->nr_absent, vmcore->path, "use --previous");
 	if (name && !vmcore->nr_images)
 		return persistent__error("%s has no recorder '%s'", vmcore->path, name);
 	if (just_one && vmcore->nr_images != 1)
