@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The short way from a tracepoint into a ring, for events that need no more. */
+/*
+ * The short way from a tracepoint into a ring.
+ *
+ * With PERF_EV_CAP_DIRECT an event's owner promises that a hit needs nothing but
+ * its record written. The event has PERF_SAMPLE_DIRECT, sample_id_all, a period
+ * of 1, the default clock and the initial pid namespace. Its ring has an owner,
+ * and overwrites if it runs backward. It has no file, parent, program or limit.
+ */
 #ifndef _LINUX_PERF_DIRECT_H
 #define _LINUX_PERF_DIRECT_H
 
@@ -10,11 +17,35 @@
 
 static __always_inline bool perf_event_is_direct(const struct perf_event *event)
 {
-	return IS_ENABLED(CONFIG_PERF_KERNEL_BUFFER) && event &&
-	       event->event_caps & PERF_EV_CAP_DIRECT;
+	return IS_ENABLED(CONFIG_PERF_KERNEL_BUFFER) && event->event_caps & PERF_EV_CAP_DIRECT;
 }
 
-void perf_tp_direct(struct perf_event *event, u64 count, void *record, u32 size,
-		    struct pt_regs *regs, int rctx);
+void perf_direct_copy(struct perf_event *event, u64 count, void *record, u32 size, u16 misc);
+void *__perf_direct_begin(struct perf_event *event, u64 count, u32 size, u16 misc);
+void perf_direct_commit(struct perf_event *event);
+
+/**
+ * perf_direct_begin() - let a probe build its record in the ring
+ * @sole: the probe's sole event, or NULL; cleared on failure
+ * @count: what the hit counts for
+ * @size: as for perf_trace_buf_alloc()
+ * @misc: PERF_RECORD_MISC_KERNEL or _USER
+ *
+ * Return: the entry, with interrupts off until perf_direct_commit(); or NULL,
+ * and then nothing has happened and the probe goes the usual way.
+ */
+static __always_inline void *
+perf_direct_begin(struct perf_event **sole, u64 count, u32 size, u16 misc)
+{
+	void *entry = NULL;
+
+	/* In a ring the entry follows a 32-bit size. */
+	if (IS_ENABLED(CONFIG_PERF_KERNEL_BUFFER) &&
+	    IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS) && *sole)
+		entry = __perf_direct_begin(*sole, count, size, misc);
+	if (!entry)
+		*sole = NULL;
+	return entry;
+}
 
 #endif /* _LINUX_PERF_DIRECT_H */

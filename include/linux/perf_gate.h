@@ -12,11 +12,8 @@
 /**
  * struct perf_gate - the open or closed state of some events' output
  * @depth: open above 0
- * @need_hits: one of its tracepoint events cannot count a hit without looking
- *	at it, so probes take no short cut; never cleared
  * @has_aux: one of its events has an AUX trace to pause; never cleared
  * @unsupported: its owner has an event that ignores it, so it refuses to move
- * @keyed: it holds a count on perf_gate_probes
  * @aux_cpu: where @aux_event runs, or -1
  * @aux_event: the AUX event, while it is scheduled; only @aux_cpu may use it
  * @aux_work: carries a change to @aux_cpu
@@ -27,10 +24,8 @@
  */
 struct perf_gate {
 	atomic_t		depth;
-	bool			need_hits;
 	bool			has_aux;
 	bool			unsupported;
-	bool			keyed;
 	int			aux_cpu;
 	struct perf_event	*aux_event;
 	struct irq_work		aux_work;
@@ -48,9 +43,13 @@ struct perf_gate_proxy {
 	int (*control)(struct perf_gate_proxy *proxy, u32 op);
 };
 
+static inline bool perf_gate_closed(const struct perf_gate *gate)
+{
+	return !atomic_read(&gate->depth);
+}
+
 #ifdef CONFIG_PERF_GATE
 
-DECLARE_STATIC_KEY_FALSE(perf_gate_probes);
 extern const struct file_operations *perf_gate_proxy_fops;
 
 struct perf_gate *perf_gate_alloc(int node);
@@ -62,14 +61,8 @@ void perf_gate_update_aux(struct perf_gate *gate);
 /* Hooks for perf core. */
 int perf_gate_event_init(struct perf_event *event);
 void perf_gate_event_free(struct perf_event *event);
-void perf_gate_need_hits(struct perf_event *event);
 int perf_gate_ioctl(struct perf_event *event, unsigned long op);
 void perf_gate_aux_started(struct perf_event *event);
-
-static inline bool perf_gate_closed(const struct perf_gate *gate)
-{
-	return !atomic_read(&gate->depth);
-}
 
 static inline bool perf_event_gated(const struct perf_event *event)
 {
@@ -122,36 +115,6 @@ static inline void perf_gate_sched_out(struct perf_event *event)
 	}
 }
 
-static __always_inline bool perf_gate_in_use(void)
-{
-	return static_branch_unlikely(&perf_gate_probes);
-}
-
-/*
- * The event that starts a probe's list at @first, if it is the only one there, has
- * a gate, and takes every hit whatever that holds. Preemption must be off.
- */
-static __always_inline struct perf_event *perf_gate_sole_event(struct hlist_node *first)
-{
-	struct perf_event *event;
-
-	if (!first || READ_ONCE(first->next))
-		return NULL;
-
-	event = hlist_entry(first, struct perf_event, hlist_entry);
-	return event->gate && !READ_ONCE(event->gate->need_hits) ? event : NULL;
-}
-
-/* Behind a closed gate, count a hit of the sole event: no record need be built. */
-static __always_inline bool perf_gate_count_sole(struct perf_event *sole, u64 count)
-{
-	if (!sole || !perf_gate_closed(sole->gate))
-		return false;
-
-	local64_add(count, &sole->count);
-	return true;
-}
-
 #else /* !CONFIG_PERF_GATE */
 
 static inline int perf_gate_event_init(struct perf_event *event)
@@ -161,25 +124,12 @@ static inline int perf_gate_event_init(struct perf_event *event)
 
 static inline struct file *perf_gate_proxy_get(unsigned int fd) { return ERR_PTR(-EBADF); }
 static inline void perf_gate_event_free(struct perf_event *event) { }
-static inline void perf_gate_need_hits(struct perf_event *event) { }
 static inline int perf_gate_ioctl(struct perf_event *event, unsigned long op) { return -ENOTTY; }
 static inline bool perf_event_gated(const struct perf_event *event) { return false; }
 static inline void perf_gate_prepare_sched_in(struct perf_event *event) { }
 static inline void perf_gate_sched_in(struct perf_event *event) { }
 static inline void perf_gate_sched_out(struct perf_event *event) { }
-static inline bool perf_gate_in_use(void) { return false; }
-static inline struct perf_event *perf_gate_sole_event(struct hlist_node *first) { return NULL; }
-static inline bool perf_gate_count_sole(struct perf_event *sole, u64 count) { return false; }
 
 #endif /* CONFIG_PERF_GATE */
-
-static __always_inline bool perf_gate_count_hit(struct hlist_head *head)
-{
-	return perf_gate_in_use() &&
-	       perf_gate_count_sole(perf_gate_sole_event(READ_ONCE(head->first)), 1);
-}
-
-/* Evaluates a tracepoint's arguments, for __perf_count() and __perf_task(). */
-static inline void perf_gate_probe_args(int unused, ...) { }
 
 #endif /* _LINUX_PERF_GATE_H */

@@ -12,10 +12,6 @@
 
 #include "internal.h"
 
-/* On while any tracepoint event has a gate. */
-DEFINE_STATIC_KEY_FALSE(perf_gate_probes);
-EXPORT_SYMBOL_GPL(perf_gate_probes);
-
 const struct file_operations *perf_gate_proxy_fops __ro_after_init;
 
 /* On the AUX event's CPU, with interrupts off. */
@@ -88,51 +84,18 @@ void perf_gate_put(struct perf_gate *gate)
 		return;
 
 	irq_work_sync(&gate->aux_work);
-	if (gate->keyed)
-		static_branch_dec(&perf_gate_probes);
 	kfree_rcu(gate, rcu);
-}
-
-static bool is_probe_event(struct perf_event *event)
-{
-#ifdef CONFIG_EVENT_TRACING
-	return event->tp_event;
-#else
-	return false;
-#endif
-}
-
-/* For an event that gains a filter or a period. */
-void perf_gate_need_hits(struct perf_event *event)
-{
-	if (event->gate && is_probe_event(event))
-		WRITE_ONCE(event->gate->need_hits, true);
 }
 
 /* Takes over a reference to @gate. */
 static void gate_join(struct perf_event *event, struct perf_gate *gate)
 {
-	struct perf_event_attr *attr = &event->attr;
-
 	event->gate = gate;
-
 	if (has_aux(event))
 		WRITE_ONCE(gate->has_aux, true);
-
-	if (is_probe_event(event) && !gate->keyed) {
-		gate->keyed = true;
-		static_branch_inc(&perf_gate_probes);
-	}
-
-	/* Periods advance behind a closed gate, and excluded hits do not count. */
-	if (attr->freq || attr->sample_period > 1 || attr->exclude_kernel)
-		perf_gate_need_hits(event);
 }
 
-/*
- * Put a gated event that has never been enabled behind @gate instead. The
- * caller serialises all calls for one gate.
- */
+/* Put a gated event that has never been enabled behind @gate instead. */
 void perf_gate_replace(struct perf_event *event, struct perf_gate *gate)
 {
 	struct perf_gate *old = event->gate;

@@ -3,7 +3,7 @@
 # kunit.sh SUITE...: run KUnit suites through debugfs, with a result for each case.
 . "$ROOT/tests/lib.sh"
 
-modprobe perf_buffer_kunit
+modprobe -a perf_buffer_kunit param_kunit
 
 for suite; do
 	dir=/sys/kernel/debug/kunit/$suite

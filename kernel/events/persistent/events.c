@@ -209,7 +209,6 @@ static int set_filter(struct perf_event *instance, char *filter, struct recorder
 	int err = -EINVAL;
 
 #ifdef CONFIG_EVENT_TRACING
-	perf_gate_need_hits(instance);
 	err = ftrace_profile_set_filter(instance, instance->attr.config, filter);
 #endif
 	if (err == -ENOMEM)

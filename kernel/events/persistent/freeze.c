@@ -72,6 +72,23 @@ static void stop_remote_aux(struct recorder *rec)
 	}
 }
 
+/* A probe that oopsed while it built its record in the ring will never commit it. */
+static void commit_abandoned_records(struct recorder *rec)
+{
+	struct recorder_ring *ring;
+
+	guard(irqsave)();
+	recorder_for_each_ring(ring, rec) {
+		struct perf_buffer *rb = ring->rb;
+
+		if (ring->cpu != smp_processor_id() || !rb->nest)
+			continue;
+
+		WRITE_ONCE(rb->user_page->data_head, (unsigned long)local_read(&rb->head));
+		WRITE_ONCE(rb->nest, 0);
+	}
+}
+
 /* The kernel has lived on, so say what happened and stop paying for dropped records. */
 static void settle_frozen(struct work_struct *work)
 {
@@ -81,6 +98,7 @@ static void settle_frozen(struct work_struct *work)
 	guard(mutex)(&recorders_run_mutex);
 
 	list_for_each_entry(rec, &recorders, node) {
+		commit_abandoned_records(rec);
 		if (recorder_state(rec) != PERF_RECORDER_FROZEN)
 			continue;
 
@@ -96,23 +114,24 @@ static DECLARE_WORK(settle_work, settle_frozen);
 
 static void queue_settle_work(struct irq_work *work)
 {
-	queue_work(system_dfl_wq, &settle_work);
+	/* On the CPU that oopsed. */
+	queue_work(system_percpu_wq, &settle_work);
 }
 
 static DEFINE_IRQ_WORK(settle_irq_work, queue_settle_work);
 
-static bool freeze(struct recorder *rec, enum perf_recorder_end why)
+static void freeze(struct recorder *rec, enum perf_recorder_end why)
 {
 	struct perf_image_status *status = &rec->root->status;
 	struct recorder_ring *ring;
 
 	if (why == PERF_RECORDER_END_OOPS && (rec->info.flags & PERF_RECORDER_F_FREEZE_PANIC ||
 					      recorder_state(rec) != PERF_RECORDER_RUNNING))
-		return false;
+		return;
 
 	/* The first cause stands. */
 	if (cmpxchg(&status->end, PERF_RECORDER_END_NONE, why) != PERF_RECORDER_END_NONE)
-		return false;
+		return;
 
 	/* It writes a record as it stops, so it goes first. */
 	stop_local_aux(rec);
@@ -125,7 +144,6 @@ static bool freeze(struct recorder *rec, enum perf_recorder_end why)
 	status->end_time = status->ref_time;
 
 	stop_remote_aux(rec);
-	return true;
 }
 
 /**
@@ -137,17 +155,16 @@ static bool freeze(struct recorder *rec, enum perf_recorder_end why)
 void perf_persistent_freeze(enum perf_recorder_end why)
 {
 	struct recorder *rec;
-	bool froze = false;
 
 	guard(irqsave)();
 
 	for_each_recorder_lockless(rec)
-		froze |= freeze(rec, why);
+		freeze(rec, why);
 
 	/* Another CPU may have been first, and this one may be the last to run. */
 	perf_persistent_stop_cpu();
 
-	if (froze && why == PERF_RECORDER_END_OOPS)
+	if (why == PERF_RECORDER_END_OOPS)
 		irq_work_queue(&settle_irq_work);
 }
 

@@ -6,6 +6,7 @@
  * region exists is decided later, since it may not exist yet.
  */
 
+#include <kunit/visibility.h>
 #include <linux/cleanup.h>
 #include <linux/ctype.h>
 #include <linux/kstrtox.h>
@@ -577,3 +578,4 @@ int recorder_spec_parse(struct recorder_spec *spec, const char *param)
 		err = parse_word(spec, word);
 	return err;
 }
+EXPORT_SYMBOL_IF_KUNIT(recorder_spec_parse);

@@ -527,3 +527,7 @@ static struct kunit_suite param_suite = {
 };
 
 kunit_test_suite(param_suite);
+
+MODULE_DESCRIPTION("Tests of the perf_persistent= parser");
+MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
+MODULE_LICENSE("GPL");
