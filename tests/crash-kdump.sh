@@ -7,6 +7,11 @@ kinds=mce processes=1000
 [ -z "${CRASH_FULL:-}" ] || kinds='mce sysrq torn oops hardlockup nmi' processes=10000
 read -ra kinds <<<"${CRASH_KINDS:-$kinds}"
 
+# The host finds the guest's kernel and module by their build ids.
+cache=(--buildid-dir "$TMP/build-ids")
+stock_perf "${cache[@]}" buildid-cache \
+	-a "$installed/$FLAVOR/vmlinux,$(find "$installed/$FLAVOR/" -name perf_test.ko)"
+
 cc -o "$TMP/old-daemon" "$ROOT/tests/crash/daemon.c" || exit
 guest crash-kdump "${machine[@]}" --reboots $((2 * ${#kinds[@]})) --timeout $((120 + 120 * ${#kinds[@]})) \
 	--append "crashkernel=$([ "$FLAVOR" = debug ] && echo 384M || echo 192M) memmap=8M\$0x6000000" \
@@ -35,11 +40,6 @@ for recorder in plain flight; do
 	check_eq "$recorder, from /proc/vmcore" "$(cat "$TMP/runs")" \
 		"$("$ROOT/tests/crash/numbered.py" "$TMP/$kind.$recorder.data")"
 done
-
-# The host finds the guest's kernel and module by their build ids.
-cache=(--buildid-dir "$TMP/build-ids")
-stock_perf "${cache[@]}" buildid-cache \
-	-a "$installed/$FLAVOR/vmlinux,$(find "$installed/$FLAVOR/" -name perf_test.ko)"
 
 # names WHAT SOURCE...
 names() {
