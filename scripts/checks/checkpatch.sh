@@ -17,7 +17,7 @@ checkpatch() {
 			[ -s "$TMP/reports" ] || return
 		cp "$TMP/reports" "$reports"
 	fi
-	! grep -vEf <(grep '^[^#]' "$ROOT/configs/checkpatch.allow") "$reports"
+	silent not_allowed checkpatch <"$reports"
 }
 
 for commit in $(commits); do

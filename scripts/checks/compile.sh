@@ -27,7 +27,7 @@ about_our_lines() {
 # W=1 includes kernel-doc. Both that and sparse object to some of upstream's lines.
 analyse() {
 	compile W=1 C=2 CHECK="$sparse" "$@" >"$TMP/reports" 2>&1 || { cat "$TMP/reports"; return 1; }
-	about_our_lines <"$TMP/reports"
+	about_our_lines <"$TMP/reports" | not_allowed sparse
 }
 
 # kbuild quietly goes on without a checker that it dislikes, so plant an error in
@@ -43,10 +43,9 @@ finds_planted() {
 	grep -qE "$2" "$TMP/planted"
 }
 
-check 'the build is prepared' compile W=1 prepare
-for object in $(touched "$BASE" "$TIP" | configured); do
-	check "W=1 and sparse: $object" silent analyse "$object"
-done
+mapfile -t objects < <(touched "$BASE" "$TIP" | configured)
+[ ${#objects[@]} -gt 0 ] || die "the series touches no object"
+check "W=1 and sparse: ${#objects[@]} objects" silent analyse "${objects[@]}"
 check 'sparse finds a planted use of a __user pointer' finds_planted \
 	'static inline int peek(int __user *p) { return *p; } int planted(void); int planted(void) { return peek(NULL); }' \
 	'dereference of noderef'

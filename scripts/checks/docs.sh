@@ -20,11 +20,12 @@ for page in "${pages[@]}"; do
 	check "$page is in its index" in_an_index "$page"
 done
 
+# Our pages have no figures, and some of upstream's ABI entries are duplicates.
 sphinx() {
 	# Debian's interpreter, which sees Debian's Sphinx.
 	srctree=$SOURCE /usr/bin/python3 -B -m sphinx -q -E -b html -c Documentation -d "$TMP/doctrees" \
 		-D kerneldoc_srctree="$SOURCE" "$TMP/Documentation" "$ROOT/out/docs" 2>&1 |
-		sed '/^Using .* theme$/d; /dot(1) not found/d' # our pages have no figures
+		sed '/^Using .* theme$/d; /dot(1) not found/d; /is defined [0-9]* times/{/persistent/!d}'
 }
 check "Sphinx: ${#pages[@]} pages" silent sphinx
 

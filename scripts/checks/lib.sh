@@ -59,3 +59,6 @@ repository_files() {
 		[ ! -f "$ROOT/$file" ] || echo "$file"
 	done
 }
+
+# Drop the lines that configs/$1.allow accepts.
+not_allowed() { grep -vEf <(grep '^[^#]' "$ROOT/configs/$1.allow") || [ $? = 1 ]; }
