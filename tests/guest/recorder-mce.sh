@@ -40,9 +40,11 @@ check_eq "a follower wakes for a single corrected error" "1 1 $corrected 1234000
 
 # Reserved by the firmware, so that no process loses a page.
 vm-monitor "mce -b 0 4 0x$recoverable 0x5 0xf0000 0x8c" >/dev/null
-eventually has_lines "$TMP/followed" 2
+eventually has_lines "$TMP/followed" 3
+# To broadcast it, QEMU puts an empty error into the other CPU's bank 1.
 check_eq "script shows it and a recoverable one" \
-	"1 1 $corrected 1234000,0 4 $recoverable f0000" "$(recorded | paste -sd,)"
+	"0 4 $recoverable f0000,1 1 $corrected 1234000,1 1 a000000000000000 0" \
+	"$(recorded | sort | paste -sd,)"
 
 perf persistent remove mce
 wait $!
