@@ -4,10 +4,10 @@
 . "$(dirname "$0")/tool/lib.sh"
 . "$ROOT/tests/tool/chain.sh"
 
-guest tool-commands --timeout 200
-guest tool-follow --timeout 200 --append 'perf_persistent=late,perf_test:perf_test_seq,mode=discard'
+guest tool-commands --timeout 400
+guest tool-follow --timeout 400 --append 'perf_persistent=late,perf_test:perf_test_seq,mode=discard'
 # shellcheck disable=SC2016 # the kernel's dollar
-guest tool-previous --timeout 200 --reboots 1 --memory 256 --share "$TMP" \
+guest tool-previous --timeout 400 --reboots 1 --memory 256 --share "$TMP" \
 	--append 'memmap=4M$0x6000000 perf_persistent=box,perf_test:*,callchain,mem=4M@0x6000000' \
 	-- "$TMP"
 

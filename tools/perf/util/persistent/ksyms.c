@@ -361,7 +361,7 @@ static int read_functions(struct functions *functions)
 	bool need_running = !ksyms->from_dump;
 
 	if (ksyms->from_dump && image->parse_kallsyms(image->dump, functions, add_function))
-		return persistent__error("cannot read the dump's symbol table; try --no-standalone");
+		return persistent__error("cannot read the dump's symbols; try --no-standalone");
 
 	for (size_t i = 0; i < ksyms->nr_objects; i++)
 		need_running |= ksyms->objects[i].name && ksyms->objects[i].embed;

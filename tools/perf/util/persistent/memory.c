@@ -217,8 +217,7 @@ static bool aux_head_is_stale(struct image *image, const struct perf_image_ring_
 {
 	u32 running = 0;
 
-	if (ref->reserved && (read_memory(image->memory, ref->reserved, &running, sizeof(running)) ||
-			      running))
+	if (read_memory(image->memory, ref->reserved, &running, sizeof(running)) || running)
 		ring_damage(image, "was not stopped, so where its trace ends is not known");
 	return running;
 }
