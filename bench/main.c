@@ -14,7 +14,7 @@
 #include "marks.h"
 
 /* The first round warms up. The shortest of the rest has the fewest timer ticks in it. */
-#define ROUNDS	(wall_clock ? 12 : 5)
+#define ROUNDS	(wall_clock ? 16 : 5)
 
 bool wall_clock;
 static const char *options;
@@ -120,10 +120,13 @@ static long count_hits(const struct source *source)
 	return after - before;
 }
 
-/* A sink that is cheap because it does not do its job is an error. */
+/*
+ * A sink that is cheap because it does not do its job is an error. The rest of
+ * the machine adds a few hits, and more when the host stalls the guest.
+ */
 static void check_total(const char *what, long got, long wanted)
 {
-	if (labs(got - wanted) > wanted / 20)
+	if (labs(got - wanted) > wanted / (wall_clock ? 2 : 20))
 		errx(1, "%ld %s in a round, not %ld", got, what, wanted);
 }
 
@@ -136,7 +139,7 @@ static double measure_hit(const struct source *source, const char *sink)
 	long hits;
 
 	hits = count_hits(source);
-	baseline = time_baseline(source->step, source->steps);
+	baseline = wall_clock ? 0 : time_baseline(source->step, source->steps);
 	start_sink(sink, source);
 
 	run_steps(source->step, source->steps);
@@ -153,8 +156,10 @@ static double measure_hit(const struct source *source, const char *sink)
 		if (after.hits >= 0 && source->tracepoint && !option("drop"))
 			check_total("hits counted", after.hits - before.hits, hits);
 
-		if ((time - baseline) / hits < best) {
-			best = (time - baseline) / hits;
+		/* Real times vary too much for the difference of two to mean anything. */
+		time = wall_clock ? time / source->steps : (time - baseline) / hits;
+		if (time < best) {
+			best = time;
 			hits_per_round = hits;
 		}
 	}

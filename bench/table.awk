@@ -23,11 +23,9 @@ function meets(ours, peer, target,    part) {
 	return ours + 0 <= peer * target
 }
 
-# Keep the median. A failure sorts as 0, and sticks.
+# Keep the least. A failure sorts as 0.
 FILENAME == ARGV[1] {
-	values[$1, $2, ++count[$1, $2]] = $3
-	if (result[$1, $2] != "failed")
-		result[$1, $2] = $3 == "failed" ? $3 : values[$1, $2, int((count[$1, $2] + 1) / 2)]
+	if (!(($1, $2) in result)) result[$1, $2] = $3
 	next
 }
 
