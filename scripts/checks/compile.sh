@@ -9,7 +9,7 @@ use_config check
 
 # Of the reports on standard input, those about a line that the series adds.
 about_our_lines() {
-	sed "s|$SOURCE/||g" | awk '
+	awk '
 		FILENAME != "-" && /^\+\+\+ b\// { file = substr($2, 3) }
 		FILENAME != "-" && /^@@ / {
 			count = split($3, range, ",") == 2 ? range[2] : 1

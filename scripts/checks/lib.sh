@@ -50,7 +50,10 @@ configured() {
 }
 
 # compile MAKE-ARGUMENT...: with -Werror, or a second run would miss the warnings.
-compile() { kmake -s -k -C "$SOURCE" O="$OBJECTS" KCFLAGS=-Werror "$@"; }
+compile() {
+	kmake -s -k -C "$SOURCE" O="$OBJECTS" KCFLAGS=-Werror "$@" 2>&1 |
+		sed "/^make.*: \(Target .* not remade\|\*\*\* \[.*Error\)/d; s|$SOURCE/||g"
+}
 
 # The files of the repository, committed or not, without the ignored ones.
 repository_files() {
