@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "bench.h"
+#include "marks.h"
 
 #define IMAGE	PMU_DIR "/persistent/recorders/bench0/image"
 #define SAVED	"/run/bench.data"
@@ -53,7 +54,9 @@ static double best_run(char **argv, char **undo)
 	double best = INFINITY;
 
 	for (int i = 0; i < ROUNDS; i++) {
+		mark(MARK_START);
 		best = fmin(best, run(argv));
+		mark(MARK_END);
 		if (undo)
 			run(undo);
 	}
