@@ -4,8 +4,9 @@
  *
  * With PERF_EV_CAP_DIRECT an event's owner promises that a hit needs nothing but
  * its record written. The event has PERF_SAMPLE_DIRECT, sample_id_all, a period
- * of 1, the default clock and the initial pid namespace. Its ring has an owner,
- * and overwrites if it runs backward. It has no file, parent, program or limit.
+ * of 1, the default clock and the initial pid namespace. It has a gate, and no
+ * file, parent, program or limit. Its ring has an owner, is virtually contiguous,
+ * and overwrites if it runs backward.
  */
 #ifndef _LINUX_PERF_DIRECT_H
 #define _LINUX_PERF_DIRECT_H

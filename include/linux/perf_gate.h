@@ -9,11 +9,15 @@
 
 #include <linux/perf_event.h>
 
+enum {
+	PERF_GATE_HAS_AUX,	/* one of its events has a trace to pause */
+	PERF_GATE_STUCK,	/* its owner has an event that ignores it */
+};
+
 /**
  * struct perf_gate - the open or closed state of some events' output
  * @depth: open above 0
- * @has_aux: one of its events has an AUX trace to pause; never cleared
- * @unsupported: its owner has an event that ignores it, so it refuses to move
+ * @flags: PERF_GATE_HAS_AUX and PERF_GATE_STUCK; never cleared
  * @aux_cpu: where @aux_event runs, or -1
  * @aux_event: the AUX event, while it is scheduled; only @aux_cpu may use it
  * @aux_work: carries a change to @aux_cpu
@@ -24,8 +28,7 @@
  */
 struct perf_gate {
 	atomic_t		depth;
-	bool			has_aux;
-	bool			unsupported;
+	unsigned long		flags;
 	int			aux_cpu;
 	struct perf_event	*aux_event;
 	struct irq_work		aux_work;
@@ -56,7 +59,7 @@ struct perf_gate *perf_gate_alloc(int node);
 void perf_gate_put(struct perf_gate *gate);
 void perf_gate_replace(struct perf_event *event, struct perf_gate *gate);
 struct file *perf_gate_proxy_get(unsigned int fd);
-void perf_gate_update_aux(struct perf_gate *gate);
+int perf_gate_control_flagged(struct perf_gate *gate, u32 op);
 
 /* Hooks for perf core. */
 int perf_gate_event_init(struct perf_event *event);
@@ -69,23 +72,25 @@ static inline bool perf_event_gated(const struct perf_event *event)
 	return unlikely(event->gate) && perf_gate_closed(event->gate);
 }
 
-/* Apply @op, which is at most PERF_GATE_LEAVE. Safe in any context. */
-static __always_inline int perf_gate_control(struct perf_gate *gate, u32 op)
+static __always_inline void perf_gate_move(struct perf_gate *gate, u32 op)
 {
-	if (unlikely(!gate))
-		return -EPERM;
-	if (unlikely(READ_ONCE(gate->unsupported)))
-		return -EOPNOTSUPP;
-
-	if (op <= PERF_GATE_ON)
+	if (likely(op <= PERF_GATE_ON))
 		atomic_set(&gate->depth, op);
 	else if (op == PERF_GATE_ENTER)
 		atomic_add_unless(&gate->depth, 1, INT_MAX);
 	else
 		atomic_add_unless(&gate->depth, -1, 0);
+}
 
-	if (unlikely(READ_ONCE(gate->has_aux)))
-		perf_gate_update_aux(gate);
+/* Apply @op, which is at most PERF_GATE_LEAVE. Safe in any context. */
+static __always_inline int perf_gate_control(struct perf_gate *gate, u32 op)
+{
+	if (unlikely(!gate))
+		return -EPERM;
+	if (unlikely(READ_ONCE(gate->flags)))
+		return perf_gate_control_flagged(gate, op);
+
+	perf_gate_move(gate, op);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <linux/types.h>
 #include <uapi/linux/perf_persistent.h>
 
+struct crash_mem;
 struct perf_event_attr;
 
 #ifdef CONFIG_PERF_PERSISTENT
@@ -18,6 +19,7 @@ void perf_persistent_retry(void);
 void perf_persistent_freeze(enum perf_recorder_end why);
 void perf_persistent_stop_cpu(void);
 void perf_persistent_save_vmcoreinfo(void);
+unsigned int perf_persistent_dump_ranges(struct crash_mem *cmem);
 
 #else
 
@@ -33,6 +35,7 @@ static inline void perf_persistent_retry(void) { }
 static inline void perf_persistent_freeze(enum perf_recorder_end why) { }
 static inline void perf_persistent_stop_cpu(void) { }
 static inline void perf_persistent_save_vmcoreinfo(void) { }
+static inline unsigned int perf_persistent_dump_ranges(struct crash_mem *cmem) { return 0; }
 
 #endif /* CONFIG_PERF_PERSISTENT */
 

@@ -26,7 +26,7 @@ static void gate_apply_aux(struct perf_gate *gate)
 	} while (closed != perf_gate_closed(gate));
 }
 
-void perf_gate_update_aux(struct perf_gate *gate)
+static void gate_update_aux(struct perf_gate *gate)
 {
 	int cpu;
 
@@ -46,9 +46,19 @@ void perf_gate_update_aux(struct perf_gate *gate)
 		irq_work_queue_on(&gate->aux_work, cpu);
 }
 
+int perf_gate_control_flagged(struct perf_gate *gate, u32 op)
+{
+	if (test_bit(PERF_GATE_STUCK, &gate->flags))
+		return -EOPNOTSUPP;
+
+	perf_gate_move(gate, op);
+	gate_update_aux(gate);
+	return 0;
+}
+
 static void gate_aux_work(struct irq_work *work)
 {
-	perf_gate_update_aux(container_of(work, struct perf_gate, aux_work));
+	gate_update_aux(container_of(work, struct perf_gate, aux_work));
 }
 
 void perf_gate_aux_started(struct perf_event *event)
@@ -59,7 +69,7 @@ void perf_gate_aux_started(struct perf_event *event)
 	/* An NMI that sees the CPU uses the event. */
 	barrier();
 	WRITE_ONCE(gate->aux_cpu, smp_processor_id());
-	/* Pairs with perf_gate_update_aux(). */
+	/* Pairs with gate_update_aux(). */
 	smp_mb();
 	gate_apply_aux(gate);
 }
@@ -92,7 +102,7 @@ static void gate_join(struct perf_event *event, struct perf_gate *gate)
 {
 	event->gate = gate;
 	if (has_aux(event))
-		WRITE_ONCE(gate->has_aux, true);
+		set_bit(PERF_GATE_HAS_AUX, &gate->flags);
 }
 
 /* Put a gated event that has never been enabled behind @gate instead. */

@@ -200,7 +200,7 @@ static struct perf_event *create_gated(struct recorder *rec, struct recorder_eve
 	attr.soft_disable = 0;
 	instance = perf_event_create_parked(&attr, cpu);
 	if (!IS_ERR(instance))
-		WRITE_ONCE(gate->unsupported, true);
+		set_bit(PERF_GATE_STUCK, &gate->flags);
 	return instance;
 }
 
@@ -242,7 +242,7 @@ static int open_on_cpu(struct recorder *rec, struct recorder_event *event, int c
 	put_pid_ns(instance->ns);
 	instance->ns = get_pid_ns(&init_pid_ns);
 
-	if (instance->attr.type == PERF_TYPE_TRACEPOINT &&
+	if (instance->attr.type == PERF_TYPE_TRACEPOINT && instance->gate &&
 	    instance->attr.sample_type == PERF_SAMPLE_DIRECT)
 		instance->event_caps |= PERF_EV_CAP_DIRECT;
 	if (is_software_event(instance) && !has_aux(instance))

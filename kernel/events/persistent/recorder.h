@@ -31,14 +31,14 @@ struct recorder_mem {
  * @used: how much has been handed out, from the start
  * @blob_size: what each copy of a blob gets
  * @backup: what it held, until the recorder has been made
- * @nosave: a hibernation image would leave it out
+ * @not_system_ram: so dumps and hibernation images would leave it out
  */
 struct recorder_region {
 	struct recorder_mem	mem;
 	size_t			used;
 	size_t			blob_size;
 	void			*backup;
-	bool			nosave;
+	bool			not_system_ram;
 };
 
 /**

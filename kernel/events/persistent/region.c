@@ -149,8 +149,8 @@ int recorder_region_claim(struct recorder *rec, struct recorder_spec *spec)
 	}
 
 	rec->region.mem = mem;
-	rec->region.nosave = !spec->mem_label;
-	atomic_add(rec->region.nosave, &nr_nosave_regions);
+	rec->region.not_system_ram = !spec->mem_label;
+	atomic_add(rec->region.not_system_ram, &nr_nosave_regions);
 	return 0;
 }
 
@@ -168,7 +168,7 @@ void recorder_region_unclaim(struct recorder *rec)
 		vfree(rec->region.backup);
 	}
 
-	atomic_sub(rec->region.nosave, &nr_nosave_regions);
+	atomic_sub(rec->region.not_system_ram, &nr_nosave_regions);
 	memunmap(mem->addr);
 	__release_region(&claimed_regions, mem->phys, mem->size);
 }

@@ -24,15 +24,6 @@ size_t recorder_ring_footprint(size_t size)
 	       PAGE_ALIGN(struct_size_t(struct perf_buffer, data_pages, size >> PAGE_SHIFT));
 }
 
-/* Writers use the linear mapping where they can: its pages are larger. */
-static void *writer_address(const struct recorder_mem *mem, size_t offset)
-{
-	if (mem->phys || IS_ENABLED(CONFIG_HIGHMEM))
-		return mem->addr + offset;
-
-	return __va(recorder_mem_phys(mem, offset));
-}
-
 static struct recorder_ring *ring_alloc(struct recorder *rec, int cpu, size_t size)
 {
 	struct recorder_ring *ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, cpu_to_node(cpu));
@@ -53,10 +44,10 @@ static struct recorder_ring *ring_alloc(struct recorder *rec, int cpu, size_t si
 	else
 		recorder_mem_charge(size);
 
-	rb->user_page = writer_address(&ring->mem, 0);
+	rb->user_page = ring->mem.addr;
 	rb->nr_pages = size >> PAGE_SHIFT;
 	for (int i = 0; i < rb->nr_pages; i++)
-		rb->data_pages[i] = writer_address(&ring->mem, (i + 1) * PAGE_SIZE);
+		rb->data_pages[i] = ring->mem.addr + (i + 1) * PAGE_SIZE;
 
 	/* We keep this first reference, so perf core never frees the buffer. */
 	ring_buffer_init(rb, 0, recorder_overwrites(rec) ? 0 : RING_BUFFER_WRITABLE);
@@ -182,9 +173,8 @@ void recorder_ring_clear(struct recorder_ring *ring)
 	WRITE_ONCE(page->data_head, (unsigned long)local_read(&rb->head));
 	WRITE_ONCE(page->data_tail, (unsigned long)local_read(&rb->head));
 
-	/* A reader of a mapping stops at the first zero. */
-	if (rb->overwrite)
-		memset(ring->mem.addr + PAGE_SIZE, 0, perf_data_size(rb));
+	/* A reader of an overwrite ring's mapping stops at the first zero. */
+	memset(ring->mem.addr + PAGE_SIZE, 0, perf_data_size(rb));
 
 	if (!ring->aux.addr)
 		return;
