@@ -34,8 +34,10 @@ TEST_F(readers, each_has_its_own_wakeup)
 		for (int i = 0; i < NR_READERS; i++)
 			ASSERT_EQ(0, poll_now(fds[i]));
 		fire(1, 1, round ? "irq" : "");
-		for (int i = 0; i < NR_READERS; i++)
-			ASSERT_EQ(POLLIN, poll_patiently(fds[i]));
+		for (int i = 0; i < NR_READERS; i++) {
+			ASSERT_EQ(POLLIN, poll_patiently(fds[i]))
+				TH_LOG("reader %d, round %d", i, round);
+		}
 	}
 	EXPECT_EQ(0, poll_now(other_cpu));
 }
