@@ -18,7 +18,7 @@
 
 static __always_inline bool perf_event_is_direct(const struct perf_event *event)
 {
-	return IS_ENABLED(CONFIG_PERF_KERNEL_BUFFER) && event->event_caps & PERF_EV_CAP_DIRECT;
+	return IS_ENABLED(CONFIG_PERF_DIRECT) && event->event_caps & PERF_EV_CAP_DIRECT;
 }
 
 void perf_direct_copy(struct perf_event *event, u64 count, void *record, u32 size, u16 misc);
@@ -41,7 +41,7 @@ perf_direct_begin(struct perf_event **sole, u64 count, u32 size, u16 misc)
 	void *entry = NULL;
 
 	/* In a ring the entry follows a 32-bit size. */
-	if (IS_ENABLED(CONFIG_PERF_KERNEL_BUFFER) &&
+	if (IS_ENABLED(CONFIG_PERF_DIRECT) &&
 	    IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS) && *sole)
 		entry = __perf_direct_begin(*sole, count, size, misc);
 	if (!entry)

@@ -141,7 +141,7 @@ static const char *convert(struct seq_file *m, const struct recorder *rec)
 	if (!copy_blob(m, rec, "manifest", &root->manifest, PERF_IMAGE_RECORDER,
 		       PERF_IMAGE_CPU_ID) || first->size < sizeof(*was))
 		return "its manifest is damaged";
-	if (was->nr_cpu_ids != root->nr_cpu_ids)
+	if (was->cpu_limit != root->cpu_limit)
 		return "its header is damaged";
 
 	if (status.state > PERF_RECORDER_FROZEN || status.end > PERF_RECORDER_END_SHUTDOWN) {
@@ -151,7 +151,7 @@ static const char *convert(struct seq_file *m, const struct recorder *rec)
 	image_section_put(m, PERF_IMAGE_STATUS, &status, sizeof(status));
 	copy_names(m, rec, &root->tasks);
 
-	for (u32 i = 0; i < root->nr_cpu_ids * PERF_RECORDER_NR_RINGS; i++) {
+	for (u32 i = 0; i < root->cpu_limit * PERF_RECORDER_NR_RINGS; i++) {
 		damaged += !copy_ring(m, rec, was, snapshot_nth_ring(i), &budget);
 		cond_resched();
 	}
@@ -176,11 +176,11 @@ static const char *save_previous(struct recorder *rec)
 		return "it was written at another address, or its header is damaged";
 	if (root->long_size != sizeof(long))
 		return "it is from a kernel of another word size, or its header is damaged";
-	if (root->nr_cpu_ids > U16_MAX ||
-	    struct_size(root, cpu, root->nr_cpu_ids) > mem->size)
+	if (root->cpu_limit > U16_MAX ||
+	    struct_size(root, cpu, root->cpu_limit) > mem->size)
 		return "its header is damaged";
 
-	m.size = mem->size + root->nr_cpu_ids * PERF_RECORDER_NR_RINGS * RING_OVERHEAD + PAGE_SIZE;
+	m.size = mem->size + root->cpu_limit * PERF_RECORDER_NR_RINGS * RING_OVERHEAD + PAGE_SIZE;
 	buf = __vmalloc(m.size, GFP_KERNEL | __GFP_NOWARN);
 	if (!buf)
 		return "there is no memory for it";

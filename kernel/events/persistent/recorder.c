@@ -166,7 +166,7 @@ static struct recorder *recorder_alloc(struct recorder_spec *spec)
 
 	strscpy(rec->info.name, spec->name);
 	rec->info.flags = spec->flags;
-	rec->info.nr_cpu_ids = nr_cpu_ids;
+	rec->info.cpu_limit = nr_cpu_ids;
 
 	cpumask_setall(rec->cpus);
 	if (spec->cpus)
@@ -288,7 +288,7 @@ static int add_root(struct recorder *rec)
 	root->header.version = PERF_IMAGE_VERSION;
 	root->addr = root_phys(rec);
 	root->flags = rec->info.flags;
-	root->nr_cpu_ids = nr_cpu_ids;
+	root->cpu_limit = nr_cpu_ids;
 	root->page_size = PAGE_SIZE;
 	root->long_size = sizeof(long);
 	root->status.state = PERF_RECORDER_STOPPED;

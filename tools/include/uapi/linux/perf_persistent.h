@@ -123,7 +123,7 @@ struct perf_image_recorder {
 	__u64	id;
 	__u64	ring_size[3];	/* per CPU, by enum perf_recorder_ring */
 	__u32	flags;		/* PERF_RECORDER_F_* */
-	__u32	nr_cpu_ids;	/* every CPU number is below this */
+	__u32	cpu_limit;	/* every CPU number is below this */
 };
 
 struct perf_image_kernel {
@@ -286,13 +286,13 @@ struct perf_image_root {
 	struct perf_image_header	header;
 	__u64				addr;		/* of this struct */
 	__u32				flags;		/* PERF_RECORDER_F_* */
-	__u32				nr_cpu_ids;
+	__u32				cpu_limit;
 	__u32				page_size;
 	__u32				long_size;
 	struct perf_image_status	status;
 	struct perf_image_blob		manifest;
 	struct perf_image_blob		tasks;		/* empty without sideband */
-	struct perf_image_cpu		cpu[];		/* nr_cpu_ids of them */
+	struct perf_image_cpu		cpu[];		/* cpu_limit of them */
 };
 
 #endif /* _UAPI_LINUX_PERF_PERSISTENT_H */

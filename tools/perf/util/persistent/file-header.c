@@ -157,8 +157,8 @@ static int put_feature(const struct writer *writer, int feature, FILE *file)
 		put_string(file, image->kernel.machine);
 		break;
 	case HEADER_NRCPUS:
-		put(file, image->recorder.nr_cpu_ids);
-		put(file, image->recorder.nr_cpu_ids);
+		put(file, image->recorder.cpu_limit);
+		put(file, image->recorder.cpu_limit);
 		break;
 	case HEADER_CPUID:
 		if (image->cpu_id)

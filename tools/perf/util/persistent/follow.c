@@ -482,7 +482,7 @@ int follow__check(const struct image *image)
 int follow__run(struct writer *writer, struct follow_stats *stats)
 {
 	struct image *image = writer->image;
-	size_t nr = image->recorder.nr_cpu_ids * RINGS_PER_CPU;
+	size_t nr = image->recorder.cpu_limit * RINGS_PER_CPU;
 	struct follower follower = {
 		.writer		= writer,
 		.image		= image,

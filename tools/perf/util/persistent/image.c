@@ -98,8 +98,8 @@ static int parse_recorder(struct image *image, const void *payload, size_t size 
 {
 	const struct perf_image_recorder *recorder = payload;
 
-	if (image->recorder.nr_cpu_ids || !recorder->nr_cpu_ids ||
-	    recorder->nr_cpu_ids > IMAGE_MAX_CPUS)
+	if (image->recorder.cpu_limit || !recorder->cpu_limit ||
+	    recorder->cpu_limit > IMAGE_MAX_CPUS)
 		return MALFORMED;
 	image->recorder = *recorder;
 	make_printable(image->recorder.name, sizeof(recorder->name));
@@ -361,7 +361,7 @@ int image__read_sections(struct image *image, FILE *file)
 
 int image__check_manifest(struct image *image)
 {
-	if (!image->recorder.nr_cpu_ids || !image->kernel.long_size)
+	if (!image->recorder.cpu_limit || !image->kernel.long_size)
 		return persistent__error("%s: the image's manifest is damaged beyond use",
 					 image->path);
 	return 0;
@@ -374,7 +374,7 @@ static bool parse_ring(struct image *image, size_t size)
 
 	memcpy(&ring->info, image->buf, sizeof(ring->info));
 	used = image->flags & IMAGE_MANIFEST ? 0 : ring->info.used;
-	if (ring->info.cpu >= image->recorder.nr_cpu_ids ||
+	if (ring->info.cpu >= image->recorder.cpu_limit ||
 	    used > image->section.size - sizeof(ring->info)) {
 		image__damage(image, "a section is malformed (ring)");
 		return false;

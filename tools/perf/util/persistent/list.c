@@ -52,7 +52,7 @@ static int add_ring(struct summary *summary, const struct image_ring *ring, unsi
 static int summarize(struct summary *summary)
 {
 	struct image *image = summary->image;
-	unsigned long *cpus = bitmap_zalloc(image->recorder.nr_cpu_ids);
+	unsigned long *cpus = bitmap_zalloc(image->recorder.cpu_limit);
 	int ret;
 
 	if (!cpus)
@@ -61,7 +61,7 @@ static int summarize(struct summary *summary)
 		ret = image__next_ring(image);
 	} while (ret > 0 && !add_ring(summary, &image->ring, cpus));
 
-	summary->cpus = persistent__cpu_list(cpus, image->recorder.nr_cpu_ids);
+	summary->cpus = persistent__cpu_list(cpus, image->recorder.cpu_limit);
 	bitmap_free(cpus);
 	if (ret)
 		return -1;

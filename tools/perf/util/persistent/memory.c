@@ -104,7 +104,7 @@ int image_memory__open(struct image *image, image_read_fn read_fn, void *source,
 
 	/* The root has no checksum, so the manifest's word counts. */
 	if (root->page_size != image->kernel.page_size ||
-	    root->nr_cpu_ids != image->recorder.nr_cpu_ids)
+	    root->cpu_limit != image->recorder.cpu_limit)
 		image__damage(image, "the root and the manifest disagree");
 	root->page_size = max_t(u32, image->kernel.page_size, SZ_4K);
 	image->status = root->status;
@@ -285,7 +285,7 @@ int image_memory__next_ring(struct image *image)
 	struct image_memory *memory = image->memory;
 	struct image_ring *ring = &image->ring;
 
-	while (memory->next < image->recorder.nr_cpu_ids * ARRAY_SIZE(order)) {
+	while (memory->next < image->recorder.cpu_limit * ARRAY_SIZE(order)) {
 		u32 cpu = memory->next / ARRAY_SIZE(order);
 		u16 kind = order[memory->next++ % ARRAY_SIZE(order)];
 		struct perf_image_cpu rings;

@@ -181,7 +181,7 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 /* Text such as "data on CPU 0-1; aux on CPU 1", which is empty if no ring wrapped. */
 char *writer__wrapped(const struct writer *writer)
 {
-	unsigned int nr_cpus = writer->image->recorder.nr_cpu_ids;
+	unsigned int nr_cpus = writer->image->recorder.cpu_limit;
 	struct strbuf text = STRBUF_INIT;
 	int err = strbuf_setlen(&text, 0);
 
@@ -210,7 +210,7 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 		.first_time	= UINT64_MAX,
 	};
 	for (int kind = 0; kind < PERF_RECORDER_NR_RINGS; kind++) {
-		writer->wrapped[kind] = bitmap_zalloc(image->recorder.nr_cpu_ids);
+		writer->wrapped[kind] = bitmap_zalloc(image->recorder.cpu_limit);
 		if (!writer->wrapped[kind])
 			return persistent__nomem();
 	}
