@@ -25,7 +25,7 @@ sphinx() {
 	# Debian's interpreter, which sees Debian's Sphinx.
 	srctree=$SOURCE /usr/bin/python3 -B -m sphinx -q -E -b html -c Documentation -d "$TMP/doctrees" \
 		-D kerneldoc_srctree="$SOURCE" "$TMP/Documentation" "$ROOT/out/docs" 2>&1 |
-		sed '/^Using .* theme$/d; /dot(1) not found/d; /is defined [0-9]* times/{/persistent/!d}'
+		sed '/^Using .* theme$/d; /dot(1) not found/d; /is defined [0-9]* times/{/devices-persistent/!d}'
 }
 check "Sphinx: ${#pages[@]} pages" silent sphinx
 
