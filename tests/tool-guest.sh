@@ -8,7 +8,8 @@ guest tool-commands --timeout 400
 guest tool-follow --timeout 400 --append 'perf_persistent=late,perf_test:perf_test_seq,mode=discard'
 # shellcheck disable=SC2016 # the kernel's dollar
 guest tool-previous --timeout 400 --reboots 1 --memory 256 --share "$TMP" \
-	--append 'memmap=4M$0x6000000 perf_persistent=box,perf_test:*,callchain,mem=4M@0x6000000' \
+	--append 'memmap=8M$0x6000000 perf_persistent=box,perf_test:*,callchain,mem=4M@0x6000000' \
+	--append 'perf_persistent=spare,perf_test:*,mem=4M@0x6400000' \
 	-- "$TMP"
 
 # The guest has left a dump. The host has another kernel, and is given no vmlinux.

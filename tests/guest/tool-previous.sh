@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck disable=SC2016 # for inner shells
-# The previous boot's image: symbols after KASLR, and archive. The recorder is "box".
+# The previous boot's image: symbols after KASLR, archive and forget.
+# The recorders are "box" and "spare".
 . "$ROOT/tests/recorder/guest.sh"
 . "$ROOT/tests/tool/chain.sh"
 
@@ -18,6 +19,9 @@ if [ "$VM_BOOT" = 0 ]; then
 	sync
 	echo c >/proc/sysrq-trigger
 fi
+
+check 'forget frees an image' sh -c '[ -e "$0" ] && perf persistent forget spare && [ ! -e "$0" ]' \
+	"$recorders/spare/previous"
 
 boot_id=$(cat "$share/boot_id")
 check 'list shows that an image waits' grep '^box .* previous$' <(perf persistent list)
