@@ -6,7 +6,9 @@
 
 kernel_objects() {
 	local objects
-	use_config check || return
+	if [ -z "${OBJECTS:-}" ] || grep -q Kconfig "$TMP/files"; then
+		use_config patches || return
+	fi
 	# perf core stands in for the users of a changed header.
 	mapfile -t objects < <(sed '/^\(include\|kernel\|arch\)\/.*\.h$/a kernel/events/core.c' "$TMP/files" | configured)
 	[ ${#objects[@]} = 0 ] || compile W=1 "${objects[@]}"
@@ -40,7 +42,7 @@ builds() {
 }
 
 for commit in $(commits); do
-	use_source "$commit"
+	use_source "$commit" patches
 	touched "$commit^" "$commit" >"$TMP/files"
 	check "$(patch_name "$commit") builds" builds
 done
