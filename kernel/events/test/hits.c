@@ -91,7 +91,7 @@ static void request_hit(struct perf_test_hit hit)
 		cpu_relax();
 }
 
-/* Runs in the middle of a record. Only its first call for a hit has an effect. */
+/* Runs in the middle of a record, where interrupts may be off, and again after it. */
 void perf_test_interrupt(struct perf_test_hit *hit)
 {
 	struct perf_test_hit inner = *hit;
@@ -102,27 +102,37 @@ void perf_test_interrupt(struct perf_test_hit *hit)
 		panic("perf_test: in the middle of a record");
 	}
 
-	if (hit->nested && hit->context != PERF_TEST_NMI) {
-		hit->nested = false;
-		inner.context++;
-		request_hit(inner);
-	}
+	if (hit->nested & BIT(PERF_TEST_IRQ) && !irqs_disabled())
+		inner.context = PERF_TEST_IRQ;
+	else if (hit->nested & BIT(PERF_TEST_NMI))
+		inner.context = PERF_TEST_NMI;
+	else
+		return;
+
+	/* The inner hit takes over the contexts above its own. */
+	hit->nested &= BIT(inner.context) - 1;
+	inner.nested &= ~GENMASK(inner.context, 0);
+	inner.seq += inner.context - hit->context;
+	inner.numbered = true;
+	request_hit(inner);
 }
 
 /* Fire @hit from the caller's context, with preemption off. */
 void perf_test_hit_here(struct perf_test_hit hit)
 {
-	u64 seq = this_cpu_inc_return(perf_test_hits) - 1;
+	unsigned int count = 1 + hweight32(hit.nested);
 
+	if (!hit.numbered)
+		hit.seq = this_cpu_add_return(perf_test_hits, count) - count;
 	if (hit.mixed)
-		hit.size = (u32)seq * 37 % 251;
+		hit.size = (u32)hit.seq * 37 % 251;
 
 	if (hit.alt)
-		trace_perf_test_alt(seq, &hit);
+		trace_perf_test_alt(hit.seq, &hit);
 	else
-		trace_perf_test_seq(seq, &hit);
+		trace_perf_test_seq(hit.seq, &hit);
 
-	/* The same happens when nothing records. */
+	/* The same hits happen, whatever records them. */
 	perf_test_interrupt(&hit);
 }
 
@@ -133,6 +143,8 @@ int perf_test_hit(struct perf_test_hit hit)
 		if (!IS_ENABLED(CONFIG_X86_LOCAL_APIC))
 			return -EOPNOTSUPP;
 	}
+	if (hit.nested && hit.context != PERF_TEST_TASK)
+		return -EINVAL;
 
 	guard(preempt)();
 	if (hit.context == PERF_TEST_TASK)

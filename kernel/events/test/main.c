@@ -55,7 +55,7 @@ static int parse_word(const char *word, struct perf_test_hit *hit, bool *then_pa
 	else if (!strcmp(word, "nmi"))
 		hit->context = PERF_TEST_NMI;
 	else if (!strcmp(word, "nested"))
-		hit->nested = true;
+		hit->nested = BIT(PERF_TEST_IRQ) | BIT(PERF_TEST_NMI);
 	else if (!strcmp(word, "panic"))
 		*then_panic = true;
 	else if (strstarts(word, "size="))

@@ -19,7 +19,9 @@ enum perf_test_context {
  * @size: bytes of payload
  * @mixed: derive the size from the sequence number instead
  * @alt: fire perf_test_alt instead of perf_test_seq
- * @nested: interrupt it with a hit from the next context, up to NMI
+ * @nested: a bit for each context that is still to interrupt it with a hit
+ * @numbered: @seq is set, since it interrupts a hit that took its number too
+ * @seq: its sequence number
  * @panic: panic while its fields are being filled in
  */
 struct perf_test_hit {
@@ -27,7 +29,9 @@ struct perf_test_hit {
 	unsigned int		size;
 	bool			mixed;
 	bool			alt;
-	bool			nested;
+	unsigned int		nested;
+	bool			numbered;
+	unsigned long		seq;
 	bool			panic;
 };
 

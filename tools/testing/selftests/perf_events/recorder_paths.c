@@ -158,6 +158,9 @@ static void forget_chance(struct result *result)
 			continue;
 		raw = (struct raw *)sample_raw(header, result->path == CALLCHAIN);
 		raw->hit.common_flags &= ~RESCHED_FLAGS;
+		/* An interrupt also sees how far the path of the hit below it had got. */
+		if (raw->hit.context)
+			raw->hit.common_preempt_count = 0;
 	}
 }
 
