@@ -48,9 +48,4 @@ static inline bool ksyms__embedding(const struct ksyms *ksyms)
 	return ksyms->embedding;
 }
 
-static inline bool ksyms__covers(const struct ksyms *ksyms, u64 addr)
-{
-	return addr && ksyms__find_object(ksyms, addr);
-}
-
 #endif /* PERF_UTIL_PERSISTENT_KSYMS_H */

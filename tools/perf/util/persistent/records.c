@@ -119,13 +119,45 @@ static int grow_offsets(struct image_ring *ring)
 }
 
 /*
+ * Most records have the header, event and raw size of the valid sample before
+ * them, and so are valid too. Take all that do; returns the position after them.
+ */
+static size_t index_repeats(struct image *image, struct image_ring *ring, size_t pos)
+{
+	const u64 *model = ring->bytes + pos;
+	const size_t size = ((const struct perf_event_header *)model)->size;
+	const struct image_event *event = image__event(image, model[1]);
+	const u64 type = event->attr.sample_type;
+	const size_t time = type & PERF_SAMPLE_IP ? 4 : 3;
+	const size_t raw = type & PERF_SAMPLE_RAW ? event->fixed_words : 0;
+	size_t room = min((ring->size - pos) / size - 1, ring->nr_offsets - ring->nr_records);
+	u32 *offset = ring->offsets + ring->nr_records;
+	const u64 *words = (const void *)model + size;
+	u64 last_time = image->last_time;
+
+	pos += size;
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		return pos;
+	for (; room && words[0] == model[0] && words[1] == model[1] &&
+	       *(const u32 *)(words + raw) == *(const u32 *)(model + raw); room--) {
+		last_time = max(last_time, words[time]);
+		*offset++ = pos;
+		pos += size;
+		words = (const void *)words + size;
+	}
+	ring->nr_records = offset - ring->offsets;
+	image->last_time = last_time;
+	return pos;
+}
+
+/*
  * A bad header ends the ring, since nothing shows where the next record starts.
  * A record with bad contents is skipped.
  */
 int image__index_ring(struct image *image, struct image_ring *ring)
 {
 	const struct perf_event_header *header;
-	size_t pos;
+	size_t pos, next;
 	u64 time;
 
 	ring->nr_records = 0;
@@ -135,7 +167,7 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 	if (ring->info.kind == PERF_RECORDER_RING_AUX)
 		return 0;
 
-	for (pos = 0; ring->size - pos >= sizeof(*header); pos += header->size) {
+	for (pos = 0; ring->size - pos >= sizeof(*header); pos = next) {
 		header = ring->bytes + pos;
 		if (!header_valid(header)) {
 			ring->cut = false;
@@ -143,6 +175,7 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 		}
 		if (header->size > ring->size - pos)
 			break;
+		next = pos + header->size;
 		if (!record_valid(image, header, &time)) {
 			ring->nr_bad++;
 			continue;
@@ -151,7 +184,9 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 			return -1;
 		ring->offsets[ring->nr_records++] = pos;
 		image->last_time = max(image->last_time, time);
-		if (header->type == PERF_RECORD_LOST)
+		if (header->type == PERF_RECORD_SAMPLE)
+			next = index_repeats(image, ring, pos);
+		else if (header->type == PERF_RECORD_LOST)
 			ring->reported_lost += ((const struct perf_record_lost *)header)->lost;
 	}
 	ring->end = pos;

@@ -184,25 +184,31 @@ int tasks__note_record(struct tasks *tasks, const union perf_event *event, u64 t
 	}
 }
 
-/*
- * @addr is what has to be in a mapping, or 0. The ring that has the mapping may
- * be yet to come, so it is looked up at the end.
- */
-int tasks__note_sample(struct tasks *tasks, u32 pid, u32 tid, u64 addr, u16 misc)
+static struct task *get_sampled_task(struct tasks *tasks, u32 pid, u32 tid)
 {
-	struct task *task = tasks->last;
+	if (!tasks->last || tasks->last->tid != tid)
+		tasks->last = get_task(tasks, pid, tid);
+	return tasks->last;
+}
+
+int tasks__note_samples(struct tasks *tasks, u32 pid, u32 tid, u64 count)
+{
+	struct task *task = get_sampled_task(tasks, pid, tid);
+
+	if (!task)
+		return -1;
+	task->nr_samples += count;
+	return 0;
+}
+
+/* The ring with the mapping for a sample's @addr may be yet to come, so it is looked up later. */
+int tasks__note_address(struct tasks *tasks, u32 pid, u32 tid, u64 addr, u16 misc)
+{
+	struct task *task = get_sampled_task(tasks, pid, tid);
 	long count = 0;
 
-	if (!task || task->tid != tid) {
-		task = get_task(tasks, pid, tid);
-		if (!task)
-			return -1;
-		tasks->last = task;
-	}
-	task->nr_samples++;
-	if (!addr)
-		return 0;
-
+	if (!task)
+		return -1;
 	if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
 		addr &= ~(u64)(SZ_4K - 1);
 	hashmap__find(&task->addresses, addr, &count);

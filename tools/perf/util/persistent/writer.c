@@ -81,63 +81,120 @@ static u64 first_frame(const struct sample_tail *tail)
 	return 0;
 }
 
-/* Returns the sample's time, through @time, and 1 if it has grown too big for a record. */
-static int convert_sample(struct writer *writer, const union word *in, u32 cpu, u64 *time)
+/* A ring's records, from the oldest to the newest. */
+struct walk {
+	const void	*bytes;
+	const u32	*offsets;
+	ssize_t		next, end, step;
+	u32		cpu;
+	u64		time;		/* of the last record written */
+	u64		nr_too_big;
+};
+
+static const union word *walk__record(const struct walk *walk, ssize_t i)
 {
-	const struct image_event *event = image__event(writer->image, in[1].value);
-	const u64 type = event->attr.sample_type;
-	const union word *end = (const void *)in + in->header.size, *from = in + 2;
-	size_t size = in->header.size + sizeof(u64) *
-		      (1 + !(type & PERF_SAMPLE_IP) + !(type & PERF_SAMPLE_PERIOD));
-	struct sample_tail tail;
-	union word *out, *to;
-
-	if (size > UINT16_MAX)
-		return 1;
-	record__sample_tail(event, &in->header, &tail);
-
-	out = output__reserve(writer->out, size);
-	out[0] = in[0];
-	out[0].header.size = size;
-	out[1] = in[1];
-	out[2].value = type & PERF_SAMPLE_IP ? from++->value : first_frame(&tail);
-	out[3] = *from++;	/* pid, tid */
-	out[4] = *from++;	/* time */
-	to = out + 5;
-	if (type & PERF_SAMPLE_ADDR)
-		*to++ = *from++;
-	*to++ = (union word) { .half = { cpu, 0 } };
-	if (!(type & PERF_SAMPLE_PERIOD))
-		to++->value = event->attr.sample_period;
-	memcpy(to, from, (end - from) * sizeof(*from));
-
-	*time = out[4].value;
-	writer->nr_samples++;
-	writer->first_time = min(writer->first_time, *time);
-	writer->last_time = max(writer->last_time, *time);
-
-	if (ksyms__embedding(writer->ksyms) &&
-	    ksyms__note_sample(writer->ksyms, out[2].value, &tail))
-		return -1;
-	return tasks__note_sample(writer->tasks, out[3].half[0], out[3].half[1],
-				  ksyms__covers(writer->ksyms, out[2].value) ? 0 : out[2].value,
-				  in->header.misc);
+	return walk->bytes + walk->offsets[i];
 }
 
-static int convert_other(struct writer *writer, const struct perf_event_header *header,
-			 u32 cpu, u64 *time)
+/* What needs the call chain or the raw data. Sets the IP of a sample that has none. */
+static int inspect_sample(struct writer *writer, const struct image_event *event,
+			  const union word *in, union word *out)
 {
+	u64 *ip = &out[2].value;
+	struct sample_tail tail;
+
+	record__sample_tail(event, &in->header, &tail);
+	if (!(event->attr.sample_type & PERF_SAMPLE_IP))
+		*ip = first_frame(&tail);
+	if (ksyms__embedding(writer->ksyms) && ksyms__note_sample(writer->ksyms, *ip, &tail))
+		return -1;
+	if (!*ip || ksyms__find_object(writer->ksyms, *ip))
+		return 0;
+	return tasks__note_address(writer->tasks, out[3].half[0], out[3].half[1], *ip,
+				   in->header.misc);
+}
+
+/*
+ * Convert the run of samples that are of one event and one task. This is where
+ * a save spends its time, so whatever the run shares is done once.
+ */
+static int convert_samples(struct writer *writer, struct walk *walk)
+{
+	const union word *in = walk__record(walk, walk->next);
+	const u64 id = in[1].value;
+	const struct image_event *event = image__event(writer->image, id);
+	const u64 type = event->attr.sample_type, period = event->attr.sample_period;
+	const bool has_ip = type & PERF_SAMPLE_IP, has_period = type & PERF_SAMPLE_PERIOD;
+	const bool inspect = has_ip || (type & PERF_SAMPLE_CALLCHAIN) ||
+			     ksyms__embedding(writer->ksyms);
+	const size_t growth = (1 + !has_ip + !has_period) * sizeof(u64);
+	const union word task = in[2 + has_ip], cpu = { .half = { walk->cpu, 0 } };
+	u64 first = writer->first_time, last = writer->last_time, time = walk->time, count = 0;
+	ssize_t i = walk->next;
+
+	do {
+		const union word *from = in + 3 + has_ip;
+		size_t size = in->header.size;
+		union word *out, *to;
+
+		if (size + growth > UINT16_MAX) {
+			walk->nr_too_big++;
+			goto next;
+		}
+		out = output__reserve(writer->out, size + growth);
+		time = from++->value;
+		out[0] = in[0];
+		out[0].header.size = size + growth;
+		out[1].value = id;
+		out[2].value = has_ip ? in[2].value : 0;
+		out[3] = task;
+		out[4].value = time;
+		to = out + 5;
+		if (type & PERF_SAMPLE_ADDR)
+			*to++ = *from++;
+		*to++ = cpu;
+		if (!has_period)
+			to++->value = period;
+		memcpy(to, from, size - (from - in) * sizeof(*in));
+
+		count++;
+		first = min(first, time);
+		last = max(last, time);
+		if (inspect && inspect_sample(writer, event, in, out))
+			return -1;
+next:
+		i += walk->step;
+		if (i == walk->end)
+			break;
+		in = walk__record(walk, i);
+	} while (in->header.type == PERF_RECORD_SAMPLE && in[1].value == id &&
+		 in[2 + has_ip].value == task.value);
+
+	walk->next = i;
+	walk->time = time;
+	writer->first_time = first;
+	writer->last_time = last;
+	writer->nr_samples += count;
+	return tasks__note_samples(writer->tasks, task.half[0], task.half[1], count);
+}
+
+static int convert_other(struct writer *writer, struct walk *walk)
+{
+	const struct perf_event_header *header = &walk__record(walk, walk->next)->header;
 	const struct record_id *in = record__id(header);
 	const struct file_record_id id = {
-		.pid = in->pid, .tid = in->tid, .time = in->time, .cpu = cpu, .id = in->id,
+		.pid = in->pid, .tid = in->tid, .time = in->time, .cpu = walk->cpu, .id = in->id,
 	};
 	size_t size = header->size - sizeof(*in);
 	union perf_event *event;
 
-	if (size + sizeof(id) > UINT16_MAX)
-		return 1;
+	walk->next += walk->step;
+	if (size + sizeof(id) > UINT16_MAX) {
+		walk->nr_too_big++;
+		return 0;
+	}
 	event = write_record(writer, header, size, &id);
-	*time = id.time;
+	walk->time = id.time;
 
 	if (header->type == PERF_RECORD_LOST)
 		event->lost.id = id.id;
@@ -153,27 +210,33 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 {
 	const struct perf_image_ring *info = &ring->info;
 	bool backward = info->flags & PERF_IMAGE_RING_F_BACKWARD;
-	u64 lost = info->lost, time = writer->image->last_time;
+	ssize_t nr = ring->nr_records;
+	struct walk walk = {
+		.bytes		= ring->bytes,
+		.offsets	= ring->offsets,
+		.next		= backward ? nr - 1 : 0,
+		.end		= backward ? -1 : nr,
+		.step		= backward ? -1 : 1,
+		.cpu		= info->cpu,
+		.time		= writer->image->last_time,
+	};
+	u64 lost;
 
 	if (info->flags & PERF_IMAGE_RING_F_WRAPPED)
 		__set_bit(info->cpu, writer->wrapped[info->kind]);
 	if (info->kind == PERF_RECORDER_RING_AUX)
 		return aux_trace__write(writer, ring);
 
-	for (size_t i = 0; i < ring->nr_records; i++) {
-		const union word *record = ring->bytes +
-					   ring->offsets[backward ? ring->nr_records - 1 - i : i];
-		int ret = record->header.type == PERF_RECORD_SAMPLE ?
-			  convert_sample(writer, record, info->cpu, &time) :
-			  convert_other(writer, &record->header, info->cpu, &time);
+	while (walk.next != walk.end) {
+		bool sample = walk__record(&walk, walk.next)->header.type == PERF_RECORD_SAMPLE;
 
-		if (ret < 0)
+		if (sample ? convert_samples(writer, &walk) : convert_other(writer, &walk))
 			return -1;
-		lost += ret;
 	}
 
+	lost = info->lost + walk.nr_too_big;
 	if (lost)
-		writer__lost(writer, info->cpu, lost, time);
+		writer__lost(writer, info->cpu, lost, walk.time);
 	writer->nr_lost += lost + ring->reported_lost;
 	return writer->out->failed ? -1 : 0;
 }
