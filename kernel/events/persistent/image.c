@@ -89,6 +89,7 @@ static void show_ring(struct seq_file *m, struct recorder *rec, struct perf_imag
 
 static void show_description(struct seq_file *m, struct recorder *rec, bool with_names)
 {
+	/* Freezing changes it without a lock. */
 	struct perf_image_status status = data_race(rec->root->status);
 
 	if (!status.end)

@@ -45,7 +45,9 @@
 #define DEFAULT_AUX_SIZE	SZ_4M
 
 LIST_HEAD(recorders);
+/* For the list, and for what each recorder consists of. */
 DEFINE_MUTEX(recorders_mutex);
+/* For starting and stopping. */
 DEFINE_MUTEX(recorders_run_mutex);
 
 /* What VMCOREINFO points to. Under recorders_mutex. */

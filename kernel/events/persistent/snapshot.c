@@ -35,6 +35,7 @@ static void copy_out(const struct ring_view *view, void *to, unsigned long pos, 
 
 	/* The caller finds out afterwards what a writer changed meanwhile. */
 	data_race(memcpy(to, view->bytes + offset, first));
+	/* Likewise for the part that wraps around. */
 	data_race(memcpy(to + first, view->bytes, len - first));
 }
 
