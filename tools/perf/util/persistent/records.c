@@ -138,8 +138,8 @@ static size_t index_repeats(struct image *image, struct image_ring *ring, size_t
 	pos += size;
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		return pos;
-	for (; room && words[0] == model[0] && words[1] == model[1] &&
-	       *(const u32 *)(words + raw) == *(const u32 *)(model + raw); room--) {
+	while (room-- && words[0] == model[0] && words[1] == model[1] &&
+	       *(const u32 *)(words + raw) == *(const u32 *)(model + raw)) {
 		last_time = max(last_time, words[time]);
 		*offset++ = pos;
 		pos += size;
