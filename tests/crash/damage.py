@@ -11,7 +11,7 @@ import random
 import struct
 import sys
 
-VERSION, ADDR, NR_CPU_IDS, MANIFEST, CPUS, CPU_SIZE = 8, 16, 28, 72, 184, 144
+VERSION, ADDR, CPU_LIMIT, MANIFEST, CPUS, CPU_SIZE = 8, 16, 28, 72, 184, 144
 RING = CPUS + CPU_SIZE
 RING_USER_PAGE = RING + 24
 DATA_HEAD = 1024
@@ -70,7 +70,7 @@ else:
         'zeroed': lambda: zero_from(0),
         'version': lambda: flip(VERSION, 6),
         'address': lambda: flip(ADDR, 20),
-        'cpus': lambda: flip(NR_CPU_IDS, 30),
+        'cpus': lambda: flip(CPU_LIMIT, 30),
         'onecopy': lambda: flip(locate(active, 20), 0),
         'manifest': lambda: [flip(locate(copy, 20), 0) for copy in copies],
         'huge': lambda: [flip(copy, 50) for copy in copies],
