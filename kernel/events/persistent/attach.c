@@ -125,8 +125,8 @@ static bool signal_is_pending(struct file *file)
 	signum = READ_ONCE(owner->signum) ?: SIGIO;
 	task = pid_task(owner->pid, owner->pid_type);
 	/* No siglock: the answer could change as soon as that was dropped. */
-	return task && (data_race(sigismember(&task->pending.signal, signum)) ||
-			data_race(sigismember(&task->signal->shared_pending.signal, signum)));
+	return task && data_race(sigismember(&task->pending.signal, signum) ||
+				 sigismember(&task->signal->shared_pending.signal, signum));
 }
 
 /* Nothing tells us that a signal has been taken, so look. */
