@@ -84,14 +84,16 @@ static void request_rich(struct request *request)
 
 static void expect_recording(int id)
 {
+	struct run run = { .cpu = 1, .callchain = true };
 	struct records records;
 
 	control(id, PERF_EVENT_IOC_RESET, 0);
 	fire(1, 1, "");
 	records = data_snapshot(1);
-	ASSERT_LT(0, records.count);
-	EXPECT_EQ(test_module_hits(1) - 1,
-		  sample_raw(records.at[records.count - 1], true)->hit.seq);
+	for (size_t i = 0; i < records.count; i++)
+		run_add(&run, records.at[i]);
+	EXPECT_EQ(1, run.read);
+	EXPECT_EQ(test_module_hits(1), run.next);
 	records_free(&records);
 }
 
