@@ -8,22 +8,25 @@ partial=(pointer head record truncated)
 random=(random{1..5})
 kinds=(intact zeroed onecopy "${refused[@]}" "${partial[@]}" "${random[@]}")
 
-# A recorder and a region of 1M for each kind. "mce" replaces the built-in one.
-parameters="memmap=${#kinds[@]}M\$96M perf_persistent=mce,cs,size=4K"
-for i in "${!kinds[@]}"; do
-	parameters+=" perf_persistent=${kinds[i]},perf_test:*seq,size=16K,sideband_size=0,mem=1M@$((96 + i))M"
-done
-boot() { guest crash-damage --share "$TMP" --append "$parameters" "$@"; }
+# boot EVENT COUNT [ARGUMENT...]: boot with a recorder and a region of 1M for each
+# of the first COUNT kinds. "mce" replaces the built-in recorder.
+boot() {
+	local parameters="memmap=${#kinds[@]}M\$96M perf_persistent=mce,cs,size=4K" i
+	for ((i = 0; i < $2; i++)); do
+		parameters+=" perf_persistent=${kinds[i]},$1,size=16K,sideband_size=0,mem=1M@$((96 + i))M"
+	done
+	guest crash-damage --share "$TMP" --append "$parameters" "${@:3}"
+}
 load=(--qemu -device --qemu "loader,file=$TMP/memory,addr=0x6000000,force-raw=on")
 
-boot -- "$TMP" write $((${#kinds[@]} << 20))
+boot 'perf_test:*seq' ${#kinds[@]} -- "$TMP" write $((${#kinds[@]} << 20))
 for i in "${!kinds[@]}"; do
 	dd if="$TMP/memory" of="$TMP/${kinds[i]}.raw" bs=1M skip="$i" count=1 status=none
 	"$ROOT/tests/crash/damage.py" "$TMP/${kinds[i]}.raw" "${kinds[i]}" || exit
 	cat "$TMP/${kinds[i]}.raw"
 done >"$TMP/damaged"
 mv "$TMP/damaged" "$TMP/memory"
-boot "${load[@]}" -- "$TMP" read
+boot dummy ${#kinds[@]} "${load[@]}" -- "$TMP" read
 
 # outcome FILE: whole, partial, refused or absent, if the tool behaves as it should for that.
 outcome() {
@@ -81,7 +84,7 @@ done
 other=$([ "$FLAVOR" = debug ] && echo default || echo debug)
 if [ -f "$installed/$other/kernel" ]; then
 	mv "$TMP/intact.img" "$TMP/same-build"
-	boot --flavor "$other" "${load[@]}" -- "$TMP" read
+	VM_KMEMLEAK=0 boot dummy 1 --flavor "$other" "${load[@]}" -- "$TMP" read
 	check "the $other kernel makes the same image of the region" cmp "$TMP/same-build" "$TMP/intact.img"
 else
 	skip "another build reads the region" "needs: make kernel FLAVOR=$other"

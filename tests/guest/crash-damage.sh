@@ -4,8 +4,8 @@
 # Fill the recorders and copy their memory out, or keep what this boot found there.
 . "$ROOT/tests/crash/guest.sh"
 
-modprobe perf_test
 if [ "$2" = write ]; then
+	modprobe perf_test
 	taskset -c 0 sh -c "echo 1000 mixed >$module/fire"
 	echo 1000 mixed >$module/fire
 	check_eq "copy the regions" '' "$(vm-monitor "pmemsave 0x6000000 $3 \"$share/memory\"")"
