@@ -11,7 +11,8 @@ stock_perf() { "$installed/perf-stock/perf" "$@"; }
 
 # Three CPUs, machine checks, and the reports that the tests provoke.
 machine=(--cpus 3 --cpu Skylake-Server --share "$TMP" --console "$TMP/console" --append loglevel=5
-	--allow 'BUG: kernel NULL|Oops|soft lockup|hard LOCKUP')
+	--allow 'BUG: kernel NULL|Oops|soft lockup|hard LOCKUP'
+	--allow 'BUG: KASAN: null-ptr-deref in lkdtm_EXCEPTION')
 
 # The events and sizes of a recorder that recovered() can check.
 numbered='perf_test:perf_test_seq,perf_test//,size=256K,aux_size=16K'
