@@ -121,6 +121,7 @@ static int event_fail(struct recorder *rec, struct recorder_event *event, int er
 struct tracepoint_search {
 	struct recorder		*rec;
 	struct recorder_event	*event;
+	char			name[NAME_MAX + 1];
 };
 
 static bool has_wildcard(const struct recorder_event *event)
@@ -133,12 +134,16 @@ static int match_tracepoint(const char *system, const char *name, int id, void *
 {
 	struct tracepoint_search *search = data;
 	struct recorder_event *origin = search->event, *event;
-	char *full_name __free(kfree) = kasprintf(GFP_KERNEL, "%s:%s", system, name);
+	char *full_name __free(kfree) = NULL;
 
+	/* Every tracepoint comes by here on each retry, so most must cost no allocation. */
+	snprintf(search->name, sizeof(search->name), "%s:%s", system, name);
+	if (!glob_match(origin->spec.pattern, search->name))
+		return 0;
+
+	full_name = kstrdup(search->name, GFP_KERNEL);
 	if (!full_name)
 		return -ENOMEM;
-	if (!glob_match(origin->spec.pattern, full_name))
-		return 0;
 
 	list_for_each_entry(event, &search->rec->events, node) {
 		if (event->origin == origin && !event->format &&
