@@ -14,5 +14,6 @@ recorders=(
 	"gated,$hits,soft_disable,size=4K"
 	'trace,perf_test//,aux_size=16K,size=4K'
 )
+# The initcalls stay on one CPU: until late in the boot, two CPUs' clocks can differ by a tick.
 guest recorder-boot --timeout 300 \
-	--append "initcall_debug log_buf_len=1M ${recorders[*]/#/perf_persistent=}"
+	--append "isolcpus=1 initcall_debug log_buf_len=1M ${recorders[*]/#/perf_persistent=}"
