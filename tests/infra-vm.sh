@@ -8,7 +8,7 @@ share="$TMP/a, share"
 mkdir "$share"
 vm --cpus 3 --memory 256 --append 'marker="a b"' --share "$share" -- sh -c '
 	printf "%s|" "$2" "$(nproc)" "$(grep -o "marker=.*" /proc/cmdline)"
-	touch "$ROOT/written-by-the-guest" 2>/dev/null || echo read-only
+	touch /var/tmp/written-by-the-guest 2>/dev/null || echo read-only
 	perf record -q -e cpu-clock -o "$1/perf.data" -- ls -R /usr/include/linux >/dev/null
 	echo complaint >&2
 	exit 7' sh "$share" "it's \$text" >"$TMP/out" 2>"$TMP/err"
