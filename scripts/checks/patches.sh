@@ -14,13 +14,18 @@ kernel_objects() {
 	[ ${#objects[@]} = 0 ] || compile W=1 "${objects[@]}"
 }
 
+perf_make() {
+	kmake -s -C "$SOURCE/tools/perf" -f Makefile.perf O="$1" \
+		"${PERF_OPTIONS[@]}" BUILD_BPF_SKEL=1 WERROR=1 "${@:2}"
+}
+
 perf_objects() {
 	local output=$BUILD/check-perf goals
 	mapfile -t goals < <(grep -v '\.bpf\.c$' "$TMP/files" | sed -n "s|^tools/perf/\(.*\)\.c\$|$output/\1.o|p")
 	[ ${#goals[@]} -gt 0 ] || return 0
 	mkdir -p "$output"
-	kmake -s -C "$SOURCE/tools/perf" -f Makefile.perf O="$output" \
-		"${PERF_OPTIONS[@]}" BUILD_BPF_SKEL=1 WERROR=1 "${goals[@]}"
+	# A single object does not ask for libsymbol's headers itself.
+	perf_make "$output" "$output/libsymbol/libsymbol.a" && perf_make "$output" "${goals[@]}"
 }
 
 selftests() {
