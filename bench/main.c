@@ -150,6 +150,9 @@ static double measure_hit(const struct source *source, const char *sink)
 		after = sink_progress();
 		if (clock)
 			hits = after.records - before.records;
+		/* In real time the timer can miss a whole round, which then measures nothing. */
+		if (!hits && clock && wall_clock)
+			continue;
 		if (!hits)
 			errx(1, "no samples");
 		check_total("records", after.records - before.records, silent ? 0 : hits);
@@ -163,6 +166,8 @@ static double measure_hit(const struct source *source, const char *sink)
 			hits_per_round = hits;
 		}
 	}
+	if (isinf(best))
+		errx(1, "no samples in any round");
 	return option("bytes") ? sink_record_overhead() : best;
 }
 
