@@ -334,7 +334,7 @@ static int add_function(void *arg, const char *name, char type __maybe_unused, u
 	const struct kernel_object *object = find_owner(functions->ksyms, name);
 	struct function *function;
 
-	/* Arm's mapping ksyms name no function. */
+	/* Arm's mapping symbols name no function. */
 	if (!object || !object->embed || *name == '$')
 		return 0;
 	start -= object->moved_by;

@@ -43,9 +43,4 @@ int ksyms__note_sample(struct ksyms *ksyms, u64 ip, const struct sample_tail *ta
 void ksyms__write_maps(const struct ksyms *ksyms, struct writer *writer);
 int ksyms__write(const struct ksyms *ksyms, struct writer *writer);
 
-static inline bool ksyms__embedding(const struct ksyms *ksyms)
-{
-	return ksyms->embedding;
-}
-
 #endif /* PERF_UTIL_PERSISTENT_KSYMS_H */

@@ -94,8 +94,9 @@ static void report_symbols(const struct writer *writer)
 	} else if (!writer->ksyms->same_kernel && !image__is_this_boot(image)) {
 		build_id__init(&build_id, image->kernel.build_id, sizeof(image->kernel.build_id));
 		build_id__snprintf(&build_id, text, sizeof(text));
-		fprintf(stderr, "Symbols: another kernel is running; perf needs (-k) %s %s\n",
-			"the vmlinux with build id", text);
+		fprintf(stderr,
+			"Symbols: another kernel is running; perf needs (-k) the vmlinux with build id %s\n",
+			text);
 	}
 	fprintf(stderr, "Unresolved: %" PRIu64 " of %" PRIu64 " samples%s\n",
 		tasks__count_unresolved(writer->tasks), writer->nr_samples,

@@ -106,7 +106,7 @@ static int inspect_sample(struct writer *writer, const struct image_event *event
 	record__sample_tail(event, &in->header, &tail);
 	if (!(event->attr.sample_type & PERF_SAMPLE_IP))
 		*ip = first_frame(&tail);
-	if (ksyms__embedding(writer->ksyms) && ksyms__note_sample(writer->ksyms, *ip, &tail))
+	if (writer->ksyms->embedding && ksyms__note_sample(writer->ksyms, *ip, &tail))
 		return -1;
 	if (!*ip || ksyms__find_object(writer->ksyms, *ip))
 		return 0;
@@ -125,8 +125,7 @@ static int convert_samples(struct writer *writer, struct walk *walk)
 	const struct image_event *event = image__event(writer->image, id);
 	const u64 type = event->attr.sample_type, period = event->attr.sample_period;
 	const bool has_ip = type & PERF_SAMPLE_IP, has_period = type & PERF_SAMPLE_PERIOD;
-	const bool inspect = has_ip || (type & PERF_SAMPLE_CALLCHAIN) ||
-			     ksyms__embedding(writer->ksyms);
+	const bool inspect = has_ip || (type & PERF_SAMPLE_CALLCHAIN) || writer->ksyms->embedding;
 	const size_t growth = (1 + !has_ip + !has_period) * sizeof(u64);
 	const union word task = in[2 + has_ip], cpu = { .half = { walk->cpu, 0 } };
 	u64 first = writer->first_time, last = writer->last_time, time = walk->time, count = 0;
