@@ -5,8 +5,8 @@
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 PARTS := kernel perf selftests samples
-.PHONY: all $(PARTS) packages tree export series test lint bench demo \
-	check-patches check-configs docs
+.PHONY: all $(PARTS) packages tree export series test coverage lint bench demo \
+	check-patches check-configs docs deb test-deb
 
 all: $(PARTS)
 
@@ -16,7 +16,7 @@ $(PARTS): packages
 packages:
 	@scripts/packages
 
-tree export series lint: packages
+tree export series lint deb: packages
 	@scripts/$@
 
 check-patches check-configs docs: packages
@@ -26,7 +26,15 @@ check-patches check-configs docs: packages
 test: all
 	@FLAVOR=default scripts/build-perf
 	@FLAVOR=stock scripts/build-perf
+	@ARCH=x86_64 FLAVOR=default scripts/build-perf
+	@ARCH=x86_64 FLAVOR=stock scripts/build-perf
 	@scripts/run-tests
+
+coverage: export VM_COVERAGE := $(CURDIR)/out/coverage
+coverage:
+	@rm -rf out/coverage && mkdir -p out/coverage
+	@$(MAKE) test FLAVOR=debug
+	@scripts/coverage
 
 bench: all
 	@FLAVOR=stock scripts/build-kernel
@@ -34,3 +42,6 @@ bench: all
 
 demo: kernel perf
 	@scripts/demo
+
+test-deb: packages
+	@tests/deb/run

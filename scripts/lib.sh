@@ -26,9 +26,25 @@ if [ -n "${LINUX:-}" ]; then
 	WORK=$CACHE/linux-$(digest <<<"$LINUX")
 fi
 SRC=$WORK/src BUILD=$WORK/build INSTALLED=$WORK/out
+HOST_INSTALLED=$INSTALLED
 
-[ "${ARCH:-x86_64}" = x86_64 ] ||
-	die "ARCH=$ARCH: the guest is x86_64 only; 'make check-configs' cross-compiles for arm64"
+# An arm64 guest cannot run the host's programs. SYSROOT has its own, and the
+# libraries that ours are built against.
+case ${ARCH:-x86_64} in
+x86_64 | x86 | amd64) ARCH=x86_64 CROSS_COMPILE='' ;;
+arm64 | aarch64)
+	ARCH=arm64 CROSS_ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
+	SYSROOT=$CACHE/root-arm64 BUILD=$BUILD/arm64 INSTALLED=$INSTALLED/arm64
+	;;
+*) die "no architecture '$ARCH': use x86_64 or arm64" ;;
+esac
+
+# Put the cross tools that know SYSROOT first in PATH, if there is need for them.
+use_sysroot() {
+	[ "$ARCH" = arm64 ] || return 0
+	"$SCRIPTS/sysroot"
+	PATH=$SYSROOT/cross:$PATH
+}
 
 # What perf is built without: nothing that the series touches.
 PERF_OPTIONS=(NO_JEVENTS=1 NO_LIBPYTHON=1 NO_LIBLLVM=1 NO_RUST=1 NO_JVMTI=1 NO_SHELLCHECK=1
@@ -37,11 +53,13 @@ PERF_OPTIONS=(NO_JEVENTS=1 NO_LIBPYTHON=1 NO_LIBLLVM=1 NO_RUST=1 NO_JVMTI=1 NO_S
 
 check_flavor() {
 	case $FLAVOR in
-	default | debug | stock) ;;
-	*) die "no flavor '$FLAVOR': use default, debug or stock" ;;
+	default | debug | race | stock) ;;
+	*) die "no flavor '$FLAVOR': use default, debug, race or stock" ;;
 	esac
 }
 check_flavor
+
+is_instrumented() { [[ $FLAVOR = debug || $FLAVOR = race ]]; }
 
 # Run one of the kernel's makefiles. Our own make variables (OUT, TESTS, ...)
 # mean other things there, so it starts from a clean environment.
@@ -49,8 +67,29 @@ kmake() {
 	local cross=()
 	[ "${CROSS_ARCH:-}" != arm64 ] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 	env -i PATH="$PATH" HOME="$HOME" LC_ALL=C TMPDIR="${TMPDIR:-/tmp}" \
-		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder \
+		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder MAKEFILES="${KBUILD_PRELUDE:-}" \
 		make --no-print-directory -j"$JOBS" "${cross[@]}" "$@"
+}
+
+# private_apt SOURCE-TYPE SUITE: set the array $apt to options that give apt that one
+# source on the system's Debian mirror, and a state of its own in $tmp.
+private_apt() {
+	local mirror
+	# shellcheck disable=SC2016 # apt expands it
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	[ -n "$mirror" ] || die "apt knows no Debian mirror; run 'apt-get update'"
+	mkdir -p "$tmp/lists/partial" "$tmp/cache" "$tmp/none"
+	echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
+		>"$tmp/sources.list"
+	apt=(-o "Dir::Etc::sourcelist=$tmp/sources.list" -o "Dir::Etc::sourceparts=$tmp/none"
+		-o "Dir::State::Lists=$tmp/lists" -o "Dir::Cache=$tmp/cache"
+		-o "APT::Sandbox::User=$(id -un)")
+}
+
+# The packages in the groups $1 of configs/packages.
+package_group() {
+	awk -v groups=" $1 " 'index(groups, " " $1 " ") { for (i = 2; i <= NF; i++) print $i }' \
+		"$ROOT/configs/packages"
 }
 
 # Git on the object store, unaffected by the user's settings.

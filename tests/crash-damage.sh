@@ -3,6 +3,8 @@
 # Damage mem= regions between two boots, and have the kernel and the tool read them.
 . "$(dirname "$0")/crash/host.sh"
 
+x86_only "damaged regions" "QEMU loads them at an address that memmap= fixes" || exit 0
+
 refused=(version address cpus manifest huge)
 partial=(pointer head record truncated)
 random=(random{1..5})

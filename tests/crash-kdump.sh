@@ -5,6 +5,8 @@
 
 kinds=mce processes=1000
 [ -z "${CRASH_FULL:-}" ] || kinds='mce sysrq torn oops hardlockup nmi' processes=10000
+x86_only "dumps after an NMI or a machine check" "QEMU injects them on x86 only" ||
+	kinds=${kinds/mce/sysrq} kinds=${kinds/ sysrq/} kinds=${kinds/nmi/}
 read -ra kinds <<<"${CRASH_KINDS:-$kinds}"
 
 # The host finds the guest's kernel and module by their build ids.
@@ -12,9 +14,9 @@ cache=(--buildid-dir "$TMP/build-ids")
 stock_perf "${cache[@]}" buildid-cache \
 	-a "$installed/$FLAVOR/vmlinux,$(find "$installed/$FLAVOR/" -name perf_test.ko)"
 
-cc -o "$TMP/old-daemon" "$ROOT/tests/crash/daemon.c" || exit
+"$(setting CROSS_COMPILE)gcc" -o "$TMP/old-daemon" "$ROOT/tests/crash/daemon.c" || exit
 guest crash-kdump "${machine[@]}" --reboots $((2 * ${#kinds[@]})) --timeout $((120 + 120 * ${#kinds[@]})) \
-	--append "crashkernel=$([ "$FLAVOR" = debug ] && echo 384M || echo 192M) memmap=8M\$0x6000000" \
+	--append "crashkernel=$([ "$FLAVOR" = default ] && echo 192M || echo 384M) memmap=8M\$0x6000000" \
 	--append "perf_persistent=plain,$numbered perf_persistent=flight,$numbered,mem=4M@0x6000000" \
 	--append 'perf_persistent=early,cpu-clock/freq=250/,cpus=1,size=1M,sideband_size=16K,mem=4M@0x6400000' \
 	--append 'perf_persistent=log,printk:console,size=64K' \
@@ -33,7 +35,7 @@ done
 
 kind=${kinds[0]}
 dump=(--vmcore "$TMP/$kind.kdump")
-check_eq "list finds every recorder" 'early flight late log mce plain' \
+check_eq "list finds every recorder" "early flight late log ${builtin_mce:+mce }plain" \
 	"$(perf persistent list --json "${dump[@]}" | jq -r 'map(.name) | join(" ")')"
 for recorder in plain flight; do
 	check "$recorder, from makedumpfile -E" recovered "$kind" $recorder --vmcore "$TMP/$kind.elf"

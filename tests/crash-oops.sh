@@ -15,6 +15,7 @@ bad=(
 	'tiny mem=4K@0x6400000 fit'
 	'unaligned mem=1M@0x6400010 multiples'
 )
+x86_only "bad fixed regions" "only x86 has memmap=" || bad=("${bad[@]:3:2}")
 parameters=''
 for line in "${bad[@]}"; do
 	read -r name options _ <<<"$line"
@@ -46,4 +47,4 @@ for line in "${bad[@]}"; do
 	check_eq "$options gets one log line, with the cause" '1 1' \
 		"$(wc -l <"$TMP/lines") $(grep -cE ": $name: .*($cause)" "$TMP/lines")"
 done
-check_eq "the other recorders start" 'flight idle mce tough' "$(xargs <"$TMP/recorders")"
+check_eq "the other recorders start" "flight idle ${builtin_mce:+mce }tough" "$(xargs <"$TMP/recorders")"

@@ -3,7 +3,9 @@
 # End a boot in every way, with KASLR on, and recover from a fixed mem= region.
 . "$(dirname "$0")/crash/host.sh"
 
-read -ra kinds <<<"${CRASH_KINDS:-sysrq torn oops softlockup hardlockup nmi mce reset reboot kexec}"
+kinds='sysrq torn oops softlockup hardlockup nmi mce reset reboot kexec'
+x86_only "crashes by NMI and machine check" "QEMU injects them on x86 only" || kinds=${kinds/nmi mce/}
+read -ra kinds <<<"${CRASH_KINDS:-$kinds}"
 [ -z "${CRASH_FULL:-}" ] || kinds+=("${kinds[@]}")
 
 guest crash-reboot "${machine[@]}" --reboots ${#kinds[@]} --timeout $((60 + 30 * ${#kinds[@]})) \

@@ -4,7 +4,7 @@
 # if it reports a failure, reports nothing, or exits with a status other than 0.
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
-FLAVOR=${FLAVOR:-default}
+FLAVOR=${FLAVOR:-default} ARCH=${ARCH:-x86_64}
 TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
 
@@ -47,7 +47,24 @@ check_eq() {
 	fi
 }
 
-vm() { "$ROOT/scripts/vm" "$@"; }
+# x86_only NAME REASON: succeeds on x86, and elsewhere reports a skip.
+x86_only() { [ "$ARCH" = x86_64 ] || { skip "$1" "$2" && return 1; }; }
+
+# Only x86 has memmap=, so elsewhere each mem=SIZE@ADDR gets a reserve_mem= region.
+label_regions() {
+	sed -E 's/memmap=[^ ]*//g
+		s/(perf_persistent=[^ ]*mem=)([0-9]+[KM])@(\w+)/reserve_mem=\2:4096:at\3 \1at\3/g' <<<"$1"
+}
+
+vm() {
+	local options=()
+	while [[ $ARCH != x86_64 && $# -gt 1 && $1 != -- ]]; do
+		options+=("$1")
+		if [ "$1" = --append ]; then options+=("$(label_regions "$2")") && shift; fi
+		shift
+	done
+	"$ROOT/scripts/vm" "${options[@]}" "$@"
+}
 
 # vm_tap NAME [VM-OPTION...] -- COMMAND...: pass on the TAP that COMMAND prints in
 # a guest. It is one more failure if the run fails for a reason that the TAP does

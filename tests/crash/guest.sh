@@ -44,11 +44,12 @@ provoke() { echo "$1" >/sys/kernel/debug/provoke-crash/DIRECT; }
 crash() {
 	[ "$1" != kexec ] || kexec -s -l "$VM_KERNEL" --initrd "$VM_INITRD" --reuse-cmdline
 	modprobe lkdtm
+	vm-coverage
 	load "$2"
 	echo "the last words of $2" >/dev/kmsg
 	case $1 in
 	sysrq) echo c >/proc/sysrq-trigger ;;
-	torn) echo 0 mixed nmi panic >$module/fire ;;
+	torn) echo 0 mixed "$([ "$ARCH" = x86_64 ] && echo nmi || echo irq)" panic >$module/fire ;;
 	oops)
 		echo 1 >/proc/sys/kernel/panic_on_oops
 		provoke EXCEPTION

@@ -5,14 +5,15 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 # shellcheck source=/dev/null disable=SC2153
-installed=$(. "$ROOT/scripts/lib.sh" && echo "$INSTALLED")
-perf() { "$installed/perf/perf" "$@"; }
-stock_perf() { "$installed/perf-stock/perf" "$@"; }
+setting() { (. "$ROOT/scripts/lib.sh" && echo "${!1}"); }
+installed=$(setting INSTALLED) tools=$(setting HOST_INSTALLED)
+perf() { "$tools/perf/perf" "$@"; }
+stock_perf() { "$tools/perf-stock/perf" "$@"; }
 
 # Three CPUs, machine checks, and the reports that the tests provoke.
-machine=(--cpus 3 --cpu Skylake-Server --share "$TMP" --console "$TMP/console" --append loglevel=5
-	--allow 'BUG: kernel NULL|Oops|soft lockup|hard LOCKUP'
-	--allow 'BUG: KASAN: null-ptr-deref in lkdtm_EXCEPTION')
+machine=(--cpus 3 --share "$TMP" --console "$TMP/console" --append loglevel=5
+	--allow 'BUG: kernel NULL|Oops|soft lockup|hard LOCKUP')
+[ "$ARCH" != x86_64 ] || machine+=(--cpu Skylake-Server) builtin_mce=1
 
 # The events and sizes of a recorder that recovered() can check.
 numbered='perf_test:perf_test_seq,perf_test//,size=256K,aux_size=16K'

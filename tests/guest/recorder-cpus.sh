@@ -36,11 +36,12 @@ late_cpus() {
 	online 1 1
 	produce 1 fire 5
 	identity >/tmp/identity
-	vm-suspend 2
+	x86_only "suspend to RAM" "QEMU has it on x86 only" && vm-suspend 2
+	resumed
 }
 
 resumed() {
-	check "the machine has slept" grep -q 'PM: suspend exit' <(dmesg)
+	[ "$ARCH" != x86_64 ] || check "the machine has slept" grep -q 'PM: suspend exit' <(dmesg)
 	check "ids and states survive a suspend" diff /tmp/identity <(identity)
 	for cpu in 0 1 2; do produce $cpu fire 100; done
 	for name in early late; do
