@@ -3,4 +3,4 @@
 # The series' KUnit suites.
 . "$(dirname "$0")/lib.sh"
 
-guest kunit -- perf_persistent_param perf_kernel_buffer
+guest kunit --append kunit.autorun=1 -- perf_persistent_param perf_kernel_buffer

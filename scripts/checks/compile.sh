@@ -18,6 +18,7 @@ about_our_lines() {
 		}
 		FILENAME == "-" && match($0, /[^ :]+:[0-9]+/) {
 			place = substr($0, RSTART, RLENGTH)
+			gsub(/\/\.\//, "/", place)
 			while (sub(/[^\/]+\/\.\.\//, "", place));
 			if (place in ours && !seen[$0]++)
 				print

@@ -1,13 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# kunit.sh SUITE...: run KUnit suites through debugfs, with a result for each case.
+# kunit.sh SUITE...: report the KUnit suites that ran at boot or load, case by case.
 . "$ROOT/tests/lib.sh"
 
-modprobe -a perf_buffer_kunit param_kunit
+modprobe perf_buffer_kunit
 
 for suite; do
 	dir=/sys/kernel/debug/kunit/$suite
-	if ! echo 1 >"$dir/run"; then
+	if [ ! -e "$dir/results" ]; then
 		fail "$suite is in the kernel"
 		continue
 	fi

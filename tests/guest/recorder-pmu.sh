@@ -1,5 +1,5 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
 # usage: recorder-pmu.sh DIR
 # The recorders are in tests/recorder-pmu.sh.
 . "$ROOT/tests/recorder/guest.sh"

@@ -2,7 +2,7 @@
 /* From the event that a user asked for to the attr that a recorder opens. */
 
 #include <linux/perf_direct.h>
-#include <linux/perf_trace_describe.h>
+#include <linux/perf_describe.h>
 #include <linux/slab.h>
 
 #include "recorder.h"

@@ -40,6 +40,9 @@ static int blob_publish(struct recorder *rec, struct recorder_blob *blob, struct
 	/* The copy is whole before it is named. */
 	smp_wmb();
 	WRITE_ONCE(blob->ref->active, next);
+	recorder_mem_flush(&(struct recorder_mem){
+		.addr = blob->ref, .size = sizeof(*blob->ref), .phys = mem->phys,
+	});
 
 	if (!region->mem.addr) {
 		WRITE_ONCE(blob->ref->copy[!next].size, 0);

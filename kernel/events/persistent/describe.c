@@ -5,13 +5,15 @@
 #include <linux/cleanup.h>
 #include <linux/device.h>
 #include <linux/perf_event.h>
-#include <linux/perf_trace_describe.h>
+#include <linux/perf_describe.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 #include <linux/utsname.h>
 #include <asm/sections.h>
 
 #include "describe.h"
+
+extern const char __start_notes[], __stop_notes[];
 
 void describe_kernel(struct seq_file *m)
 {
@@ -26,9 +28,7 @@ void describe_kernel(struct seq_file *m)
 	};
 
 	random_get_boot_id(kernel.boot_id);
-#if defined(CONFIG_STACKTRACE_BUILD_ID) || defined(CONFIG_VMCORE_INFO)
-	memcpy(kernel.build_id, vmlinux_build_id, sizeof(kernel.build_id));
-#endif
+	build_id_parse_buf(__start_notes, kernel.build_id, __stop_notes - __start_notes);
 
 	scoped_guard(rwsem_read, &uts_sem) {
 		strscpy_pad(kernel.release, uts->release);

@@ -13,7 +13,7 @@
 #include <linux/mman.h>
 #include <linux/oom.h>
 #include <linux/perf_event.h>
-#include <linux/perf_trace_describe.h>
+#include <linux/perf_describe.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>

@@ -10,7 +10,7 @@
 
 #include <linux/glob.h>
 #include <linux/perf_direct.h>
-#include <linux/perf_trace_describe.h>
+#include <linux/perf_describe.h>
 #include <linux/slab.h>
 #include <linux/trace_events.h>
 
@@ -33,7 +33,7 @@ static struct recorder_event *event_add(struct recorder *rec)
 	event->state = PERF_IMAGE_EVENT_PENDING;
 
 	guard(mutex)(&recorders_run_mutex);
-	list_add_tail(&event->node, &rec->events);
+	list_add_tail_rcu(&event->node, &rec->events);
 	return event;
 }
 
@@ -76,7 +76,7 @@ void recorder_event_close(struct recorder *rec, struct recorder_event *event)
 			continue;
 
 		scoped_guard(mutex, &recorders_run_mutex) {
-			event->on_cpu[cpu] = NULL;
+			WRITE_ONCE(event->on_cpu[cpu], NULL);
 			if (aux)
 				WRITE_ONCE(rec->cpu[cpu].aux_event, NULL);
 		}
@@ -254,7 +254,7 @@ static int open_on_cpu(struct recorder *rec, struct recorder_event *event, int c
 		instance->event_caps |= PERF_EV_CAP_SHUTDOWN;
 
 	guard(mutex)(&recorders_run_mutex);
-	event->on_cpu[cpu] = instance;
+	WRITE_ONCE(event->on_cpu[cpu], instance);
 	return 0;
 }
 
@@ -360,15 +360,23 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 			continue;
 
 		err = recorder_add_aux(rec, instance, why);
-		if (err) {
-			/* Without a ring, nobody starts it before it is closed. */
-			scoped_guard(mutex, &instance->mmap_mutex) {
-				rb_release_aux_kernel(instance, ring->rb);
-				ring_buffer_attach(instance, NULL);
-			}
-			return err;
+		if (!err) {
+			WRITE_ONCE(rec->cpu[cpu].aux_event, instance);
+			continue;
 		}
-		WRITE_ONCE(rec->cpu[cpu].aux_event, instance);
+
+		/* Without a ring nobody starts it, and the next call tries again. */
+		scoped_guard(mutex, &instance->mmap_mutex) {
+			rb_release_aux_kernel(instance, ring->rb);
+			ring_buffer_attach(instance, NULL);
+		}
+		if (rb_has_aux(ring->rb))
+			rb_free_aux(ring->rb);
+
+		/* A late CPU's trouble is no reason to stop the others. */
+		if (!event->described)
+			return err;
+		recorder_warn(rec, "'%.96s': %s", event->spec.name, why->error);
 	}
 	return 0;
 }
@@ -400,7 +408,8 @@ int recorder_events_run(struct recorder *rec, int cpu, bool run)
 		struct perf_event *instance = event->on_cpu[cpu];
 		int err = 0;
 
-		if (!instance || !instance->rb || is_revoked(instance))
+		if (!instance || !instance->rb || is_revoked(instance) ||
+		    !READ_ONCE(event->described))
 			continue;
 
 		if (run)

@@ -7,13 +7,10 @@
  * lock, and waits for nobody.
  */
 
-#include <linux/crash_core.h>
 #include <linux/panic_notifier.h>
 #include <linux/perf_persistent.h>
 #include <linux/sched/clock.h>
-#include <linux/sort.h>
 #include <linux/syscore_ops.h>
-#include <linux/vmcore_info.h>
 
 #include "recorder.h"
 
@@ -74,38 +71,18 @@ static void stop_remote_aux(struct recorder *rec)
 	}
 }
 
-/* A probe that oopsed while it built its record in the ring will never commit it. */
-static void commit_abandoned_records(struct recorder *rec)
-{
-	struct recorder_ring *ring;
-
-	guard(irqsave)();
-	recorder_for_each_ring(ring, rec) {
-		struct perf_buffer *rb = ring->rb;
-
-		if (ring->cpu != smp_processor_id() || !rb->nest)
-			continue;
-
-		WRITE_ONCE(rb->user_page->data_head, (unsigned long)local_read(&rb->head));
-		WRITE_ONCE(rb->nest, 0);
-	}
-}
-
 /* The kernel has lived on, so say what happened and stop paying for dropped records. */
 static void settle_frozen(struct work_struct *work)
 {
 	struct recorder *rec;
-	int cpu;
 
 	guard(mutex)(&recorders_run_mutex);
 
 	list_for_each_entry(rec, &recorders, node) {
-		commit_abandoned_records(rec);
 		if (recorder_state(rec) != PERF_RECORDER_FROZEN)
 			continue;
 
-		for_each_cpu(cpu, rec->cpus)
-			recorder_events_run(rec, cpu, false);
+		recorder_run(rec, false);
 		recorder_mem_flush(&rec->region.mem);
 		recorder_warn(rec, "frozen by an oops; save it, then 'perf persistent start %s'",
 			      rec->info.name);
@@ -116,8 +93,7 @@ static DECLARE_WORK(settle_work, settle_frozen);
 
 static void queue_settle_work(struct irq_work *work)
 {
-	/* On the CPU that oopsed. */
-	queue_work(system_percpu_wq, &settle_work);
+	queue_work(system_dfl_wq, &settle_work);
 }
 
 static DEFINE_IRQ_WORK(settle_irq_work, queue_settle_work);
@@ -148,6 +124,25 @@ static void freeze(struct recorder *rec, enum perf_recorder_end why)
 	stop_remote_aux(rec);
 }
 
+static void abandon_writes(struct recorder *rec)
+{
+	for (int kind = 0; kind < PERF_RECORDER_RING_AUX; kind++) {
+		struct recorder_ring *ring = recorder_ring(rec, smp_processor_id(), kind);
+
+		if (ring)
+			recorder_ring_abandon_write(rec, ring);
+	}
+}
+
+static void flush_regions(void)
+{
+	struct recorder *rec;
+
+	guard(irqsave)();
+	for_each_recorder_lockless(rec)
+		recorder_mem_flush(&rec->region.mem);
+}
+
 /**
  * perf_persistent_freeze() - stop the recorders, to keep the evidence
  * @why: what has happened
@@ -160,23 +155,20 @@ void perf_persistent_freeze(enum perf_recorder_end why)
 
 	guard(irqsave)();
 
-	for_each_recorder_lockless(rec)
+	for_each_recorder_lockless(rec) {
+		/* An oops in an interrupt panics, and leaves the head short of the write. */
+		if (why == PERF_RECORDER_END_OOPS && in_task())
+			abandon_writes(rec);
 		freeze(rec, why);
+	}
 
 	/* Another CPU may have been first, and this one may be the last to run. */
 	perf_persistent_stop_cpu();
 
 	if (why == PERF_RECORDER_END_OOPS)
 		irq_work_queue(&settle_irq_work);
-}
-
-static void flush_regions(void)
-{
-	struct recorder *rec;
-
-	guard(irqsave)();
-	for_each_recorder_lockless(rec)
-		recorder_mem_flush(&rec->region.mem);
+	else if (why == PERF_RECORDER_END_SHUTDOWN)
+		flush_regions();
 }
 
 /* By now the other CPUs have halted. */
@@ -191,7 +183,6 @@ static struct notifier_block panic_nb = { .notifier_call = flush_on_panic };
 static void freeze_on_shutdown(void *unused)
 {
 	perf_persistent_freeze(PERF_RECORDER_END_SHUTDOWN);
-	flush_regions();
 }
 
 /* The boot CPU never goes offline, but its trace hardware loses its state too. */
@@ -226,48 +217,6 @@ static const struct syscore_ops recorders_syscore_ops = {
 };
 
 static struct syscore recorders_syscore = { .ops = &recorders_syscore_ops };
-
-#ifdef CONFIG_VMCORE_INFO
-void __init perf_persistent_save_vmcoreinfo(void)
-{
-	vmcoreinfo_append_str("PERF_PERSISTENT=%llx\n", (u64)__pa_symbol(&recorders_directory));
-}
-#endif
-
-#ifdef CONFIG_CRASH_DUMP
-static int compare_ranges(const void *a, const void *b)
-{
-	return cmp_int(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
-/*
- * A dump holds System RAM, which memmap= takes a region out of. Count those
- * regions, and add them to @cmem unless that is NULL. None is made after boot.
- */
-unsigned int perf_persistent_dump_ranges(struct crash_mem *cmem)
-{
-	struct recorder *rec;
-	unsigned int nr = 0;
-
-	guard(mutex)(&recorders_run_mutex);
-
-	list_for_each_entry(rec, &recorders, node) {
-		const struct recorder_mem *mem = &rec->region.mem;
-
-		if (!rec->region.not_system_ram)
-			continue;
-
-		nr++;
-		if (cmem && cmem->nr_ranges < cmem->max_nr_ranges)
-			cmem->ranges[cmem->nr_ranges++] =
-				DEFINE_RANGE(mem->phys, mem->phys + mem->size - 1);
-	}
-
-	if (cmem && nr)
-		sort(cmem->ranges, cmem->nr_ranges, sizeof(cmem->ranges[0]), compare_ranges, NULL);
-	return nr;
-}
-#endif
 
 static int __init recorders_freeze_init(void)
 {

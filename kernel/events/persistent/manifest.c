@@ -4,7 +4,7 @@
  * rewritten on every change, because a watchdog reset leaves no time to write it.
  */
 
-#include <linux/perf_trace_describe.h>
+#include <linux/perf_describe.h>
 #include <linux/sched/clock.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -98,8 +98,17 @@ static bool fill_manifest(struct seq_file *m, struct recorder *rec)
 /* Under recorders_mutex. */
 int recorder_update_manifest(struct recorder *rec)
 {
+	struct recorder_event *event;
+	int err;
+
 	if (!READ_ONCE(rec->root->status.end))
 		recorder_set_ref_time(&rec->root->status);
 
-	return recorder_blob_update(rec, &rec->manifest, fill_manifest);
+	err = recorder_blob_update(rec, &rec->manifest, fill_manifest);
+	if (err)
+		return err;
+
+	list_for_each_entry(event, &rec->events, node)
+		WRITE_ONCE(event->described, event->state == PERF_IMAGE_EVENT_OPEN);
+	return 0;
 }

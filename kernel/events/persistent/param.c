@@ -6,7 +6,6 @@
  * region exists is decided later, since it may not exist yet.
  */
 
-#include <kunit/visibility.h>
 #include <linux/cleanup.h>
 #include <linux/ctype.h>
 #include <linux/kstrtox.h>
@@ -34,7 +33,7 @@ struct parser {
 	const char		*word;
 };
 
-static __printf(2, 3) int bad_word(struct parser *p, const char *fmt, ...)
+static __printf(2, 3) int __init bad_word(struct parser *p, const char *fmt, ...)
 {
 	va_list args;
 
@@ -44,20 +43,20 @@ static __printf(2, 3) int bad_word(struct parser *p, const char *fmt, ...)
 	return recorder_spec_fail(p->spec, -EINVAL, RECORDER_WORD ": %s", p->word, p->spec->error);
 }
 
-static int set_string(struct parser *p, char **field, const char *text)
+static int __init set_string(struct parser *p, char **field, const char *text)
 {
 	kfree(*field);
 	*field = kstrdup(text, GFP_KERNEL);
 	return *field ? 0 : recorder_spec_fail(p->spec, -ENOMEM, "out of memory");
 }
 
-static char fold(char c)
+static char __init fold(char c)
 {
 	return c == '-' ? '_' : tolower(c);
 }
 
 /* What follows @keyword in @text, or NULL. Case is ignored, and '-' equals '_'. */
-static const char *skip_keyword(const char *text, const char *keyword)
+static const char * __init skip_keyword(const char *text, const char *keyword)
 {
 	for (; *keyword; text++, keyword++) {
 		if (fold(*text) != fold(*keyword))
@@ -66,14 +65,14 @@ static const char *skip_keyword(const char *text, const char *keyword)
 	return text;
 }
 
-static bool is_keyword(const char *text, const char *keyword)
+static bool __init is_keyword(const char *text, const char *keyword)
 {
 	text = skip_keyword(text, keyword);
 	return text && !*text;
 }
 
 /* Is @text one or more ASCII letters, digits and characters of @others? */
-static bool is_made_of(const char *text, const char *others)
+static bool __init is_made_of(const char *text, const char *others)
 {
 	if (!*text)
 		return false;
@@ -85,7 +84,7 @@ static bool is_made_of(const char *text, const char *others)
 }
 
 /* Cuts KEY[=VALUE] in two. Returns the key; the value is NULL without a '='. */
-static char *split_key(char *text, char **value)
+static char * __init split_key(char *text, char **value)
 {
 	char *key = strim(strsep(&text, "="));
 
@@ -98,11 +97,13 @@ static char *split_key(char *text, char **value)
 #define HW(name, id)	{ name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id }
 #define SW(name, id)	{ name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id }
 
-static const struct {
+struct generic_event {
 	const char	*name;
 	u32		type;
 	u32		config;
-} generic_events[] = {
+};
+
+static const struct generic_event generic_events[] __initconst = {
 	HW("cycles",			CPU_CYCLES),
 	HW("cpu-cycles",		CPU_CYCLES),
 	HW("instructions",		INSTRUCTIONS),
@@ -135,7 +136,7 @@ static const struct {
 };
 
 /* The names that "perf list cache" shows, such as L1-dcache-load-misses */
-static bool match_cache_event(const char *name, struct perf_event_attr *attr)
+static bool __init match_cache_event(const char *name, struct perf_event_attr *attr)
 {
 	static const char * const caches[] = {
 		[PERF_COUNT_HW_CACHE_L1D]	= "L1-dcache-",
@@ -168,7 +169,7 @@ static bool match_cache_event(const char *name, struct perf_event_attr *attr)
 	return false;
 }
 
-static bool match_generic_event(const char *name, struct perf_event_attr *attr)
+static bool __init match_generic_event(const char *name, struct perf_event_attr *attr)
 {
 	for (int i = 0; i < ARRAY_SIZE(generic_events); i++) {
 		if (is_keyword(name, generic_events[i].name)) {
@@ -181,7 +182,8 @@ static bool match_generic_event(const char *name, struct perf_event_attr *attr)
 }
 
 /* rNNN. A driver's trace system may look the same, but no modifier follows that. */
-static bool match_raw_event(const char *name, const char *suffix, struct perf_event_attr *attr)
+static bool __init match_raw_event(const char *name, const char *suffix,
+				   struct perf_event_attr *attr)
 {
 	if (tolower(name[0]) != 'r' || !isxdigit(name[1]))
 		return false;
@@ -193,7 +195,7 @@ static bool match_raw_event(const char *name, const char *suffix, struct perf_ev
 	return true;
 }
 
-static int parse_modifiers(struct parser *p, const char *text, struct perf_event_attr *attr)
+static int __init parse_modifiers(struct parser *p, const char *text, struct perf_event_attr *attr)
 {
 	bool user = false, kernel = false;
 
@@ -216,7 +218,7 @@ static int parse_modifiers(struct parser *p, const char *text, struct perf_event
 	return 0;
 }
 
-static u64 *config_field(struct perf_event_attr *attr, const char *term)
+static u64 * __init config_field(struct perf_event_attr *attr, const char *term)
 {
 	if (is_keyword(term, "config"))
 		return &attr->config;
@@ -231,7 +233,7 @@ static u64 *config_field(struct perf_event_attr *attr, const char *term)
 	return NULL;
 }
 
-static int parse_term(struct parser *p, char *text, struct recorder_event_spec *event)
+static int __init parse_term(struct parser *p, char *text, struct recorder_event_spec *event)
 {
 	struct perf_event_attr *attr = &event->attr;
 	char *value, *term = split_key(text, &value);
@@ -261,7 +263,7 @@ static int parse_term(struct parser *p, char *text, struct recorder_event_spec *
 	return 0;
 }
 
-static int parse_terms(struct parser *p, char *text, struct recorder_event_spec *event)
+static int __init parse_terms(struct parser *p, char *text, struct recorder_event_spec *event)
 {
 	while (text) {
 		char *term = strim(strsep(&text, ","));
@@ -273,7 +275,7 @@ static int parse_terms(struct parser *p, char *text, struct recorder_event_spec 
 	return 0;
 }
 
-static int set_pmu(struct parser *p, const char *name, struct recorder_event_spec *event)
+static int __init set_pmu(struct parser *p, const char *name, struct recorder_event_spec *event)
 {
 	if (!is_made_of(name, "_-."))
 		return bad_word(p, "not the name of an event or a PMU");
@@ -284,8 +286,8 @@ static int set_pmu(struct parser *p, const char *name, struct recorder_event_spe
 	return set_string(p, &event->pmu, name);
 }
 
-static int set_tracepoint(struct parser *p, const char *system, const char *name,
-			  struct recorder_event_spec *event)
+static int __init set_tracepoint(struct parser *p, const char *system, const char *name,
+				 struct recorder_event_spec *event)
 {
 	static const char others[] = "_-.*?[]!";
 
@@ -302,7 +304,7 @@ static int set_tracepoint(struct parser *p, const char *system, const char *name
  *	SYSTEM:EVENT[:MODIFIERS]	SYSTEM:EVENT/TERMS/[MODIFIERS]
  *					PMU/TERMS/[MODIFIERS]
  */
-static int parse_event(struct parser *p, char *text)
+static int __init parse_event(struct parser *p, char *text)
 {
 	char *suffix = strsep(&text, "/");
 	char *name = strsep(&suffix, ":");
@@ -345,7 +347,7 @@ static int parse_event(struct parser *p, char *text)
 /* Options */
 
 /* memparse() of all of @text, which may end in "B" or "iB" */
-static bool to_bytes(const char *text, u64 *bytes)
+static bool __init to_bytes(const char *text, u64 *bytes)
 {
 	char *end;
 
@@ -355,7 +357,7 @@ static bool to_bytes(const char *text, u64 *bytes)
 	return !*end || is_keyword(end, "B") || (isalpha(end[-1]) && is_keyword(end, "iB"));
 }
 
-static int parse_size(struct parser *p, char *value, u32 ring)
+static int __init parse_size(struct parser *p, char *value, u32 ring)
 {
 	struct recorder_spec *spec = p->spec;
 
@@ -371,8 +373,8 @@ static int parse_size(struct parser *p, char *value, u32 ring)
 	return 0;
 }
 
-static int parse_choice(struct parser *p, const char *value, u32 flag,
-			const char *without, const char *with)
+static int __init parse_choice(struct parser *p, const char *value, u32 flag,
+			       const char *without, const char *with)
 {
 	if (is_keyword(value, without))
 		p->spec->flags &= ~flag;
@@ -383,23 +385,23 @@ static int parse_choice(struct parser *p, const char *value, u32 flag,
 	return 0;
 }
 
-static int parse_mode(struct parser *p, char *value, u32 flag)
+static int __init parse_mode(struct parser *p, char *value, u32 flag)
 {
 	return parse_choice(p, value, flag, "overwrite", "discard");
 }
 
-static int parse_freeze(struct parser *p, char *value, u32 flag)
+static int __init parse_freeze(struct parser *p, char *value, u32 flag)
 {
 	return parse_choice(p, value, flag, "oops", "panic");
 }
 
-static int parse_cpus(struct parser *p, char *value, u32 unused)
+static int __init parse_cpus(struct parser *p, char *value, u32 unused)
 {
 	return set_string(p, &p->spec->cpus, value);
 }
 
 /* LABEL or SIZE@ADDR. A '$' does for the '@', since memmap= has one there. */
-static int parse_mem(struct parser *p, char *value, u32 unused)
+static int __init parse_mem(struct parser *p, char *value, u32 unused)
 {
 	struct recorder_spec *spec = p->spec;
 	const char *first = strsep(&value, "@$");
@@ -429,11 +431,13 @@ static int parse_mem(struct parser *p, char *value, u32 unused)
 }
 
 /* An option with no @parse takes no value, and sets the flag in @arg. */
-static const struct param_option {
+struct param_option {
 	const char	*name;
 	int		(*parse)(struct parser *p, char *value, u32 arg);
 	u32		arg;
-} options[] = {
+};
+
+static const struct param_option options[] __initconst = {
 	{ "size",		parse_size,	PERF_RECORDER_RING_DATA },
 	{ "aux_size",		parse_size,	PERF_RECORDER_RING_AUX },
 	{ "sideband_size",	parse_size,	PERF_RECORDER_RING_SIDEBAND },
@@ -446,7 +450,7 @@ static const struct param_option {
 	{ "soft_disable",	NULL,		PERF_RECORDER_F_SOFT_DISABLE },
 };
 
-static const struct param_option *find_option(const char *word)
+static const struct param_option * __init find_option(const char *word)
 {
 	for (int i = 0; i < ARRAY_SIZE(options); i++) {
 		const char *rest = skip_keyword(word, options[i].name);
@@ -457,7 +461,7 @@ static const struct param_option *find_option(const char *word)
 	return NULL;
 }
 
-static int parse_option(struct parser *p, const struct param_option *option, char *text)
+static int __init parse_option(struct parser *p, const struct param_option *option, char *text)
 {
 	char *value;
 
@@ -476,7 +480,7 @@ static int parse_option(struct parser *p, const struct param_option *option, cha
 
 /* Words */
 
-static int parse_word(struct recorder_spec *spec, const char *word)
+static int __init parse_word(struct recorder_spec *spec, const char *word)
 {
 	char *text __free(kfree) = kstrdup(word, GFP_KERNEL);
 	const struct param_option *option = find_option(word);
@@ -491,13 +495,13 @@ static int parse_word(struct recorder_spec *spec, const char *word)
 	return parse_event(&p, text);
 }
 
-static char *skip_separators(char *text)
+static char * __init skip_separators(char *text)
 {
 	return text + strspn(text, "," BLANKS);
 }
 
 /* Does a CPU list go on with the word at @text? "9p:9p_client_req" is no range. */
-static bool is_cpu_range(const char *text)
+static bool __init is_cpu_range(const char *text)
 {
 	const char *end = skip_spaces(text + strspn(text, "0123456789N-:/"));
 
@@ -505,7 +509,7 @@ static bool is_cpu_range(const char *text)
 }
 
 /* Cuts the next word from *@rest. Returns NULL if there is none. */
-static char *next_word(char **rest)
+static char * __init next_word(char **rest)
 {
 	char *word = skip_separators(*rest), *end = word;
 	const struct param_option *option = find_option(word);
@@ -531,7 +535,7 @@ static char *next_word(char **rest)
 }
 
 /* No word has a use for quotes, and boot loaders differ in which they leave in. */
-static void drop_quotes(char *text)
+static void __init drop_quotes(char *text)
 {
 	char *to = text;
 
@@ -543,7 +547,7 @@ static void drop_quotes(char *text)
 }
 
 /* Even a bad name goes into the log, to tell which parameter was refused. */
-static int parse_name(struct recorder_spec *spec, const char *name)
+static int __init parse_name(struct recorder_spec *spec, const char *name)
 {
 	strscpy_pad(spec->name, name);
 	for (char *c = spec->name; *c; c++) {
@@ -563,7 +567,7 @@ static int parse_name(struct recorder_spec *spec, const char *name)
  *
  * Return: 0, or a negative errno with the word and the cause in @spec.
  */
-int recorder_spec_parse(struct recorder_spec *spec, const char *param)
+int __init recorder_spec_parse(struct recorder_spec *spec, const char *param)
 {
 	char *text __free(kfree) = kstrdup(param, GFP_KERNEL);
 	char *rest = text, *word;
@@ -578,4 +582,3 @@ int recorder_spec_parse(struct recorder_spec *spec, const char *param)
 		err = parse_word(spec, word);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(recorder_spec_parse);

@@ -217,19 +217,19 @@ static void case_name(const struct param_case *c, char *name)
 KUNIT_ARRAY_PARAM(good, good_params, case_name);
 KUNIT_ARRAY_PARAM(bad, bad_params, case_name);
 
-static void show_number(struct seq_buf *s, const char *key, u64 value)
+static void __init show_number(struct seq_buf *s, const char *key, u64 value)
 {
 	if (value)
 		seq_buf_printf(s, " %s=%#llx", key, value);
 }
 
-static void show_string(struct seq_buf *s, const char *key, const char *value)
+static void __init show_string(struct seq_buf *s, const char *key, const char *value)
 {
 	if (value)
 		seq_buf_printf(s, " %s=%s", key, value);
 }
 
-static void show_event(struct seq_buf *s, const struct recorder_event_spec *event)
+static void __init show_event(struct seq_buf *s, const struct recorder_event_spec *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
@@ -253,7 +253,7 @@ static void show_event(struct seq_buf *s, const struct recorder_event_spec *even
 }
 
 /* Writes all that is not zero. */
-static const char *show_spec(struct seq_buf *s, const struct recorder_spec *spec)
+static const char * __init show_spec(struct seq_buf *s, const struct recorder_spec *spec)
 {
 	seq_buf_puts(s, spec->name);
 	for (int i = 0; i < spec->nr_events; i++)
@@ -270,14 +270,14 @@ static const char *show_spec(struct seq_buf *s, const struct recorder_spec *spec
 }
 
 /* Parses and checks @param as the boot code does, in place of what @spec held. */
-static int load(struct recorder_spec *spec, const char *param)
+static int __init load(struct recorder_spec *spec, const char *param)
 {
 	recorder_spec_free(spec);
 	memset(spec, 0, sizeof(*spec));
 	return recorder_spec_parse(spec, param) ?: recorder_spec_check(spec);
 }
 
-static void accepts(struct kunit *test)
+static void __init accepts(struct kunit *test)
 {
 	const struct param_case *c = test->param_value;
 	struct recorder_spec *spec = test->priv;
@@ -289,7 +289,7 @@ static void accepts(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, show_spec(&text, spec), c->want);
 }
 
-static void refuses(struct kunit *test)
+static void __init refuses(struct kunit *test)
 {
 	const struct param_case *c = test->param_value;
 	struct recorder_spec *spec = test->priv;
@@ -298,7 +298,7 @@ static void refuses(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, spec->error, c->want);
 }
 
-static void keeps_event_names(struct kunit *test)
+static void __init keeps_event_names(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 
@@ -308,7 +308,7 @@ static void keeps_event_names(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, spec->events[1].name, "a:*");
 }
 
-static void names_a_refused_recorder(struct kunit *test)
+static void __init names_a_refused_recorder(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 
@@ -318,7 +318,7 @@ static void names_a_refused_recorder(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, spec->name, "a?b");
 }
 
-static void depends_on_the_machine(struct kunit *test)
+static void __init depends_on_the_machine(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 	char want[RECORDER_ERROR_LEN];
@@ -337,7 +337,7 @@ static void depends_on_the_machine(struct kunit *test)
 }
 
 /* What only the create ioctl can ask for */
-static void checks_raw_requests(struct kunit *test)
+static void __init checks_raw_requests(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 
@@ -356,7 +356,7 @@ static void checks_raw_requests(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, spec->error, "'" X32 "': a name has at most 31 characters");
 }
 
-static void limits_events(struct kunit *test)
+static void __init limits_events(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 
@@ -377,14 +377,14 @@ static void limits_events(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, spec->events[i].attr.config, i);
 }
 
-static void expect_one_line(struct kunit *test, const char *text, size_t size)
+static void __init expect_one_line(struct kunit *test, const char *text, size_t size)
 {
 	KUNIT_ASSERT_LT(test, strnlen(text, size), size);
 	for (; *text; text++)
 		KUNIT_ASSERT_TRUE(test, *text >= ' ' && *text <= '~');
 }
 
-static void bounds_errors(struct kunit *test)
+static void __init bounds_errors(struct kunit *test)
 {
 	struct recorder_spec *spec = test->priv;
 	char text[2 * RECORDER_ERROR_LEN] = "";
@@ -398,12 +398,12 @@ static void bounds_errors(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, spec->error, "event 1: a\\x09b");
 }
 
-static u32 below(struct rnd_state *rnd, u32 limit)
+static u32 __init below(struct rnd_state *rnd, u32 limit)
 {
 	return prandom_u32_state(rnd) % limit;
 }
 
-static const char *any_param(struct rnd_state *rnd)
+static const char * __init any_param(struct rnd_state *rnd)
 {
 	if (below(rnd, 4))
 		return good_params[below(rnd, ARRAY_SIZE(good_params))].param;
@@ -411,7 +411,7 @@ static const char *any_param(struct rnd_state *rnd)
 }
 
 /* Replaces a few characters with nothing, any byte, syntax or a piece of another case. */
-static void mutate(struct rnd_state *rnd, char *text)
+static void __init mutate(struct rnd_state *rnd, char *text)
 {
 	static const char syntax[] = ",,//::==@$*\"' 0xNkup-";
 	size_t len = strlen(text), at = below(rnd, len + 1);
@@ -440,7 +440,8 @@ static void mutate(struct rnd_state *rnd, char *text)
 }
 
 /* Readers show an event's name, so the name alone must give the same event. */
-static void expect_name_gives_event(struct kunit *test, const struct recorder_event_spec *event)
+static void __init expect_name_gives_event(struct kunit *test,
+					   const struct recorder_event_spec *event)
 {
 	struct recorder_spec *again = (struct recorder_spec *)test->priv + 1;
 	char param[TEXT_LEN + 2];
@@ -453,7 +454,7 @@ static void expect_name_gives_event(struct kunit *test, const struct recorder_ev
 	KUNIT_ASSERT_STREQ(test, again->events->pattern ?: "", event->pattern ?: "");
 }
 
-static void survives_mutations(struct kunit *test)
+static void __init survives_mutations(struct kunit *test)
 {
 	char *text = kunit_kmalloc(test, TEXT_LEN, GFP_KERNEL);
 	struct recorder_spec *spec = test->priv;
@@ -507,7 +508,7 @@ static int make_specs(struct kunit *test)
 	return test->priv ? kunit_add_action(test, free_specs, test->priv) : -ENOMEM;
 }
 
-static struct kunit_case param_cases[] = {
+static struct kunit_case param_cases[] __refdata = {
 	KUNIT_CASE_PARAM(accepts, good_gen_params),
 	KUNIT_CASE_PARAM(refuses, bad_gen_params),
 	KUNIT_CASE(keeps_event_names),
@@ -526,8 +527,4 @@ static struct kunit_suite param_suite = {
 	.test_cases	= param_cases,
 };
 
-kunit_test_suite(param_suite);
-
-MODULE_DESCRIPTION("Tests of the perf_persistent= parser");
-MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
-MODULE_LICENSE("GPL");
+kunit_test_init_section_suite(param_suite);

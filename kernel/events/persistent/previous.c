@@ -15,7 +15,7 @@
 #define RING_OVERHEAD	(sizeof(struct perf_image_section) + sizeof(struct perf_image_ring))
 
 /* The mapping of @size bytes at @addr, or NULL if they are not all in the region. */
-static const void *region_at(const struct recorder *rec, u64 addr, u64 size)
+static const void * __init region_at(const struct recorder *rec, u64 addr, u64 size)
 {
 	const struct recorder_mem *mem = &rec->region.mem;
 	u64 offset = addr - mem->phys;
@@ -27,8 +27,9 @@ static const void *region_at(const struct recorder *rec, u64 addr, u64 size)
 }
 
 /* The bytes of @extent if they are whole sections of types @first to @last, or NULL. */
-static const void *checked_sections(const struct recorder *rec,
-				    const struct perf_image_extent *extent, u32 first, u32 last)
+static const void * __init checked_sections(const struct recorder *rec,
+					    const struct perf_image_extent *extent,
+					    u32 first, u32 last)
 {
 	const struct perf_image_section *start = region_at(rec, extent->addr, extent->size);
 
@@ -50,8 +51,8 @@ static const void *checked_sections(const struct recorder *rec,
 }
 
 /* Append the active copy of @blob or, if that is damaged, the older one. */
-static bool copy_blob(struct seq_file *m, const struct recorder *rec, const char *what,
-		      const struct perf_image_blob *blob, u32 first, u32 last)
+static bool __init copy_blob(struct seq_file *m, const struct recorder *rec, const char *what,
+			     const struct perf_image_blob *blob, u32 first, u32 last)
 {
 	for (int age = 0; age < ARRAY_SIZE(blob->copy); age++) {
 		const struct perf_image_extent *extent = &blob->copy[(blob->active & 1) ^ age];
@@ -68,8 +69,8 @@ static bool copy_blob(struct seq_file *m, const struct recorder *rec, const char
 	return false;
 }
 
-static void copy_names(struct seq_file *m, const struct recorder *rec,
-		       const struct perf_image_blob *blob)
+static void __init copy_names(struct seq_file *m, const struct recorder *rec,
+			      const struct perf_image_blob *blob)
 {
 	struct perf_image_tasks none = { .omitted = 1 };
 
@@ -83,9 +84,9 @@ static void copy_names(struct seq_file *m, const struct recorder *rec,
 }
 
 /* Returns false if the ring is damaged. @budget is what rings may still add up to. */
-static bool copy_ring(struct seq_file *m, const struct recorder *rec,
-		      const struct perf_image_recorder *was, struct perf_image_ring info,
-		      size_t *budget)
+static bool __init copy_ring(struct seq_file *m, const struct recorder *rec,
+			     const struct perf_image_recorder *was, struct perf_image_ring info,
+			     size_t *budget)
 {
 	const struct perf_image_root *root = rec->region.mem.addr;
 	const struct perf_image_ring_ref *ref = &root->cpu[info.cpu].ring[info.kind];
@@ -126,7 +127,7 @@ static bool copy_ring(struct seq_file *m, const struct recorder *rec,
 }
 
 /* Returns why there is no image, or NULL. */
-static const char *convert(struct seq_file *m, const struct recorder *rec)
+static const char * __init convert(struct seq_file *m, const struct recorder *rec)
 {
 	const struct perf_image_root *root = rec->region.mem.addr;
 	struct perf_image_status status = root->status;
@@ -164,7 +165,7 @@ static const char *convert(struct seq_file *m, const struct recorder *rec)
 	return NULL;
 }
 
-static const char *save_previous(struct recorder *rec)
+static const char * __init save_previous(struct recorder *rec)
 {
 	const struct recorder_mem *mem = &rec->region.mem;
 	const struct perf_image_root *root = mem->addr;
@@ -197,7 +198,7 @@ static const char *save_previous(struct recorder *rec)
 }
 
 /* Copy out the image in @rec's region, if there is one, before that is reused. */
-void recorder_save_previous(struct recorder *rec)
+void __init recorder_save_previous(struct recorder *rec)
 {
 	const struct perf_image_root *root = rec->region.mem.addr;
 	const char *problem;

@@ -71,11 +71,6 @@ int recorder_allow_read(void)
 	       security_locked_down(LOCKDOWN_PERF);
 }
 
-static size_t root_size(void)
-{
-	return struct_size_t(struct perf_image_root, cpu, nr_cpu_ids);
-}
-
 static phys_addr_t root_phys(struct recorder *rec)
 {
 	return rec->region.mem.phys ?: virt_to_phys(rec->root);
@@ -106,7 +101,7 @@ void recorder_release(struct kobject *kobj)
 	recorder_blob_free(&rec->manifest);
 	recorder_blob_free(&rec->names);
 	if (rec->root && !rec->region.mem.addr)
-		free_pages_exact(rec->root, root_size());
+		free_pages_exact(rec->root, recorder_root_size());
 	recorder_region_unclaim(rec);
 	free_cpumask_var(rec->cpus);
 	kvfree(rec);
@@ -116,7 +111,6 @@ void recorder_release(struct kobject *kobj)
 static void recorder_destroy(struct recorder *rec)
 {
 	struct recorder_event *event;
-	int cpu;
 
 	lockdep_assert_held(&recorders_mutex);
 
@@ -124,8 +118,7 @@ static void recorder_destroy(struct recorder *rec)
 	scoped_guard(mutex, &recorders_run_mutex) {
 		WRITE_ONCE(rec->removed, true);
 		list_del_rcu(&rec->node);
-		for_each_cpu(cpu, rec->cpus)
-			recorder_events_run(rec, cpu, false);
+		recorder_run(rec, false);
 	}
 
 	if (rec->root) {
@@ -196,10 +189,10 @@ static int check_room(struct recorder_spec *spec)
 	return 0;
 }
 
-static int set_sizes(struct recorder *rec, struct recorder_spec *spec)
+/* Only the boot parameter has mem=, so the init text is still there for that. */
+static noinline int __ref set_sizes(struct recorder *rec, struct recorder_spec *spec)
 {
 	u64 *size = rec->info.ring_size, per_cpu;
-	int err;
 
 	size[PERF_RECORDER_RING_DATA] = spec->size[PERF_RECORDER_RING_DATA] ?: DEFAULT_DATA_SIZE;
 	if (!(spec->flags & PERF_RECORDER_F_NO_SIDEBAND))
@@ -213,9 +206,8 @@ static int set_sizes(struct recorder *rec, struct recorder_spec *spec)
 	if (spec->size[PERF_RECORDER_RING_AUX] && !rec->aux_size)
 		return recorder_spec_fail(spec, -EINVAL, "aux_size: there is no AUX event");
 
-	err = recorder_region_claim(rec, spec);
-	if (err || rec->region.mem.addr)
-		return err;
+	if (spec->mem_label || spec->mem_size)
+		return recorder_region_claim(rec, spec);
 
 	per_cpu = size[PERF_RECORDER_RING_DATA] + size[PERF_RECORDER_RING_SIDEBAND] + rec->aux_size;
 	return recorder_mem_check(spec, per_cpu * cpumask_weight_and(rec->cpus, cpu_present_mask));
@@ -251,37 +243,15 @@ static int check_none_pending(struct recorder *rec, struct recorder_spec *spec)
 	return 0;
 }
 
-/* Save what the region holds, and lay it out anew. Its size has been checked. */
-static void reuse_region(struct recorder *rec)
-{
-	struct recorder_region *region = &rec->region;
-
-	recorder_save_previous(rec);
-	if (rec->previous)
-		region->backup = __vmalloc(region->mem.size, GFP_KERNEL | __GFP_NOWARN);
-	if (region->backup)
-		memcpy(region->backup, region->mem.addr, region->mem.size);
-	memset(region->mem.addr, 0, region->mem.size);
-
-	rec->root = region->mem.addr;
-	region->used = PAGE_ALIGN(root_size());
-
-	for (int i = 0; i < ARRAY_SIZE(rec->manifest.copy); i++) {
-		recorder_mem_alloc(&rec->manifest.copy[i], region, region->blob_size, NUMA_NO_NODE);
-		if (rec->info.ring_size[PERF_RECORDER_RING_SIDEBAND])
-			recorder_mem_alloc(&rec->names.copy[i], region, region->blob_size,
-					   NUMA_NO_NODE);
-	}
-}
-
-static int add_root(struct recorder *rec)
+/* __ref, as set_sizes() is. */
+static noinline int __ref add_root(struct recorder *rec)
 {
 	struct perf_image_root *root;
 
 	if (rec->region.mem.addr)
-		reuse_region(rec);
+		recorder_region_reuse(rec);
 	else
-		rec->root = alloc_pages_exact(root_size(), GFP_KERNEL | __GFP_ZERO);
+		rec->root = alloc_pages_exact(recorder_root_size(), GFP_KERNEL | __GFP_ZERO);
 
 	root = rec->root;
 	if (!root)
@@ -398,106 +368,6 @@ struct recorder *recorder_get(u64 id)
 		}
 	}
 	return NULL;
-}
-
-static int run_all(struct recorder *rec, bool run)
-{
-	int cpu, first_err = 0;
-
-	for_each_cpu(cpu, rec->cpus) {
-		int err = recorder_events_run(rec, cpu, run);
-
-		first_err = first_err ?: err;
-	}
-	return first_err;
-}
-
-static void thaw(struct recorder *rec)
-{
-	struct perf_image_status *status = &rec->root->status;
-	struct recorder_ring *ring;
-
-	/* A trace that was stopped behind perf's back has to be scheduled anew. */
-	run_all(rec, false);
-	recorder_for_each_ring(ring, rec)
-		WRITE_ONCE(ring->rb->paused, 0);
-
-	status->end_time = 0;
-	WRITE_ONCE(status->end, PERF_RECORDER_END_NONE);
-}
-
-/* Start or thaw it. If it runs, restart any trace that had filled its buffer. */
-int recorder_start(struct recorder *rec)
-{
-	enum perf_recorder_state was;
-	int err;
-
-	guard(mutex)(&recorders_run_mutex);
-	if (rec->removed)
-		return -ENODEV;
-
-	was = recorder_state(rec);
-	/* An oops can freeze its rings just as it is being stopped. */
-	if (READ_ONCE(rec->root->status.end))
-		thaw(rec);
-	if (was != PERF_RECORDER_RUNNING)
-		WRITE_ONCE(rec->root->status.state, PERF_RECORDER_RUNNING);
-
-	err = run_all(rec, true);
-	if (was == PERF_RECORDER_RUNNING)
-		return err;
-
-	/* The sideband missed all that happened while it stood still. */
-	err = err ?: recorder_names_update(rec);
-	if (err) {
-		run_all(rec, false);
-		cmpxchg(&rec->root->status.state, PERF_RECORDER_RUNNING, PERF_RECORDER_STOPPED);
-	}
-	return err;
-}
-
-/* A frozen recorder stays frozen. */
-int recorder_stop(struct recorder *rec)
-{
-	guard(mutex)(&recorders_run_mutex);
-	if (rec->removed)
-		return -ENODEV;
-
-	run_all(rec, false);
-	cmpxchg(&rec->root->status.state, PERF_RECORDER_RUNNING, PERF_RECORDER_STOPPED);
-	return 0;
-}
-
-int recorder_clear(struct recorder *rec)
-{
-	struct recorder_event *event;
-	struct recorder_ring *ring;
-	int cpu;
-
-	guard(mutex)(&recorders_run_mutex);
-	if (rec->removed)
-		return -ENODEV;
-
-	run_all(rec, false);
-	/* Writers of sideband can be interrupted after they have looked at the event. */
-	synchronize_rcu_expedited();
-
-	recorder_for_each_ring(ring, rec)
-		recorder_ring_clear(ring);
-
-	list_for_each_entry(event, &rec->events, node) {
-		for_each_cpu(cpu, rec->cpus) {
-			if (!event->on_cpu[cpu])
-				continue;
-			local64_set(&event->on_cpu[cpu]->count, 0);
-			atomic64_set(&event->on_cpu[cpu]->lost_samples, 0);
-		}
-	}
-
-	if (recorder_state(rec) != PERF_RECORDER_RUNNING)
-		return 0;
-
-	return run_all(rec, true) ?: recorder_names_update(rec);
 }
 
 int recorder_remove(struct recorder *rec)

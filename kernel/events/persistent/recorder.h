@@ -56,6 +56,7 @@ struct recorder_region {
  * @wake_records: or this many records
  * @wake_aux: or when the AUX watermark has moved from here
  * @wake_work: fires the watches that are due, on @cpu if that is online
+ * @rt_work: does that for it with PREEMPT_RT
  */
 struct recorder_ring {
 	struct perf_buffer_owner	owner;
@@ -71,6 +72,7 @@ struct recorder_ring {
 	unsigned long			wake_records;
 	long				wake_aux;
 	struct irq_work			wake_work;
+	struct work_struct		rt_work;
 };
 
 enum ring_watch_state {
@@ -149,10 +151,12 @@ struct recorder_blob {
  * @error: why it failed
  * @format: of a tracepoint that has gone, for the records that it left
  * @resolved: @spec.attr is complete
+ * @described: the manifest has it as open, so it may record
  * @on_cpu: by CPU number; parked until it has a ring
  *
  * Under recorders_mutex. Changing the list or @on_cpu needs recorders_run_mutex
- * as well, so either is enough to read them.
+ * as well, so either is enough to read them. The list only grows, and a freeze
+ * walks it with no lock.
  */
 struct recorder_event {
 	struct list_head		node;
@@ -164,6 +168,7 @@ struct recorder_event {
 	int				error;
 	char				*format;
 	bool				resolved;
+	bool				described;
 	struct perf_event		*on_cpu[];
 };
 
@@ -234,6 +239,11 @@ struct recorder {
 #define recorder_warn(rec, ...)	recorder_log(KERN_WARNING, (rec)->info.name, __VA_ARGS__)
 #define recorder_info(rec, ...)	recorder_log(KERN_INFO, (rec)->info.name, __VA_ARGS__)
 
+static inline size_t recorder_root_size(void)
+{
+	return struct_size_t(struct perf_image_root, cpu, nr_cpu_ids);
+}
+
 static inline bool recorder_overwrites(const struct recorder *rec)
 {
 	return !(rec->info.flags & PERF_RECORDER_F_DISCARD);
@@ -280,10 +290,12 @@ size_t recorder_ring_footprint(size_t size);
 int recorder_add_rings(struct recorder *rec, int cpu, struct recorder_spec *why);
 int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct recorder_spec *why);
 void recorder_ring_clear(struct recorder_ring *ring);
+void recorder_ring_abandon_write(struct recorder *rec, struct recorder_ring *ring);
 void recorder_ring_free(struct recorder_ring *ring);
 
 /* watch.c */
 void recorder_ring_init_watches(struct recorder_ring *ring);
+void recorder_ring_sync_watches(struct recorder_ring *ring);
 void ring_watch_add(struct ring_watch *watch, struct recorder_ring *ring, bool fire_if_used);
 void ring_watch_restart(struct ring_watch *watch);
 void ring_watch_resume(struct ring_watch *watch);
@@ -316,6 +328,7 @@ void recorder_names_stop(struct recorder *rec);
 
 /* region.c */
 int recorder_region_claim(struct recorder *rec, struct recorder_spec *spec);
+void recorder_region_reuse(struct recorder *rec);
 void recorder_region_unclaim(struct recorder *rec);
 
 /* previous.c */
@@ -348,12 +361,15 @@ int recorder_allow_read(void);
 int recorder_create(struct recorder_spec *spec, bool may_wait);
 struct recorder *recorder_get(u64 id);
 int recorder_add_cpus(struct recorder *rec, struct recorder_spec *why);
-int recorder_start(struct recorder *rec);
-int recorder_stop(struct recorder *rec);
-int recorder_clear(struct recorder *rec);
 int recorder_remove(struct recorder *rec);
 int recorder_delete_previous(struct recorder *rec);
 void recorder_release(struct kobject *kobj);
+
+/* control.c */
+int recorder_run(struct recorder *rec, bool run);
+int recorder_start(struct recorder *rec);
+int recorder_stop(struct recorder *rec);
+int recorder_clear(struct recorder *rec);
 
 /* sysfs.c */
 extern const struct kobj_type recorder_ktype;

@@ -21,6 +21,19 @@ static void recorder_run_cpu(struct recorder *rec, int cpu)
 		recorder_warn(rec, "an event cannot start on CPU %d: %pe", cpu, ERR_PTR(err));
 }
 
+/* Nobody could read the records of an event that the manifest lacks. */
+static void abandon_undescribed(struct recorder *rec, int err)
+{
+	struct recorder_event *event;
+
+	list_for_each_entry(event, &rec->events, node) {
+		if (event->state == PERF_IMAGE_EVENT_OPEN && !event->described)
+			recorder_event_abandon(rec, event, err, err == -ENOSPC ?
+					       "its format does not fit in the manifest" :
+					       "out of memory");
+	}
+}
+
 static void recorder_refresh(struct recorder *rec)
 {
 	struct recorder_spec why;
@@ -32,8 +45,11 @@ static void recorder_refresh(struct recorder *rec)
 	recorder_events_open(rec, NULL);
 	recorder_events_connect(rec, NULL);
 
-	/* No record comes before its event's description. */
 	err = recorder_update_manifest(rec);
+	if (err) {
+		abandon_undescribed(rec, err);
+		err = recorder_update_manifest(rec);
+	}
 	if (err)
 		recorder_warn(rec, "its manifest is out of date: %pe", ERR_PTR(err));
 

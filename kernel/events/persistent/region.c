@@ -43,10 +43,9 @@ static int __init region_init(void)
 late_initcall(region_init);
 
 /* Is it RAM that memmap=SIZE$ADDR keeps from the kernel, and not the firmware's? */
-static bool __ref is_reserved_ram(u64 start, u64 end)
+static bool __init is_reserved_ram(u64 start, u64 end)
 {
 #ifdef CONFIG_X86
-	/* Only the boot parameter has mem=, so the init text is still there. */
 	return e820__mapped_all(start, end, E820_TYPE_RESERVED) &&
 	       e820__mapped_raw_any(start, start + 1, E820_TYPE_RAM) &&
 	       e820__mapped_raw_any(end - 1, end, E820_TYPE_RAM) &&
@@ -56,7 +55,7 @@ static bool __ref is_reserved_ram(u64 start, u64 end)
 #endif
 }
 
-static int region_find(struct recorder_mem *mem, struct recorder_spec *spec)
+static int __init region_find(struct recorder_mem *mem, struct recorder_spec *spec)
 {
 	u64 addr = spec->mem_addr, size = spec->mem_size, end;
 	phys_addr_t label_addr, label_size;
@@ -84,22 +83,21 @@ static int region_find(struct recorder_mem *mem, struct recorder_spec *spec)
 	return 0;
 }
 
-static unsigned int nr_blob_copies(struct recorder *rec)
+static unsigned int __init nr_blob_copies(struct recorder *rec)
 {
 	return rec->info.ring_size[PERF_RECORDER_RING_SIDEBAND] ? 4 : 2;
 }
 
 /* All but the blobs, with room for CPUs that are not present yet. */
-static u64 rings_footprint(struct recorder *rec, size_t data_size)
+static u64 __init rings_footprint(struct recorder *rec, size_t data_size)
 {
 	u64 per_cpu = (u64)recorder_ring_footprint(data_size) + rec->aux_size +
 		      recorder_ring_footprint(rec->info.ring_size[PERF_RECORDER_RING_SIDEBAND]);
 
-	return PAGE_ALIGN(struct_size(rec->root, cpu, nr_cpu_ids)) +
-	       per_cpu * cpumask_weight(rec->cpus);
+	return PAGE_ALIGN(recorder_root_size()) + per_cpu * cpumask_weight(rec->cpus);
 }
 
-static int region_divide(struct recorder *rec, struct recorder_spec *spec, size_t size)
+static int __init region_divide(struct recorder *rec, struct recorder_spec *spec, size_t size)
 {
 	size_t blob = PAGE_ALIGN(max_t(size_t, size / REGION_BLOB_SHARE, REGION_BLOB_MIN));
 	u64 blobs = (u64)blob * nr_blob_copies(rec);
@@ -124,14 +122,11 @@ static int region_divide(struct recorder *rec, struct recorder_spec *spec, size_
 	return 0;
 }
 
-/* Map the region that @spec names, if any, and size the rings. Nothing is written. */
-int recorder_region_claim(struct recorder *rec, struct recorder_spec *spec)
+/* Map the region that @spec names, and size the rings. Nothing is written. */
+int __init recorder_region_claim(struct recorder *rec, struct recorder_spec *spec)
 {
 	struct recorder_mem mem = {};
 	int err;
-
-	if (!spec->mem_label && !spec->mem_size)
-		return 0;
 
 	err = region_find(&mem, spec) ?: region_divide(rec, spec, mem.size);
 	if (err)
@@ -152,6 +147,29 @@ int recorder_region_claim(struct recorder *rec, struct recorder_spec *spec)
 	rec->region.not_system_ram = !spec->mem_label;
 	atomic_add(rec->region.not_system_ram, &nr_nosave_regions);
 	return 0;
+}
+
+/* Save what the region holds, and lay it out anew. Its size has been checked. */
+void __init recorder_region_reuse(struct recorder *rec)
+{
+	struct recorder_region *region = &rec->region;
+
+	recorder_save_previous(rec);
+	if (rec->previous)
+		region->backup = __vmalloc(region->mem.size, GFP_KERNEL | __GFP_NOWARN);
+	if (region->backup)
+		memcpy(region->backup, region->mem.addr, region->mem.size);
+	memset(region->mem.addr, 0, region->mem.size);
+
+	rec->root = region->mem.addr;
+	region->used = PAGE_ALIGN(recorder_root_size());
+
+	for (int i = 0; i < ARRAY_SIZE(rec->manifest.copy); i++) {
+		recorder_mem_alloc(&rec->manifest.copy[i], region, region->blob_size, NUMA_NO_NODE);
+		if (rec->info.ring_size[PERF_RECORDER_RING_SIDEBAND])
+			recorder_mem_alloc(&rec->names.copy[i], region, region->blob_size,
+					   NUMA_NO_NODE);
+	}
 }
 
 void recorder_region_unclaim(struct recorder *rec)

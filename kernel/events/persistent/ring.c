@@ -9,6 +9,7 @@
 #include <linux/cred.h>
 #include <linux/kmemleak.h>
 #include <linux/mm.h>
+#include <linux/sched/clock.h>
 #include <linux/sched/user.h>
 #include <linux/slab.h>
 
@@ -187,12 +188,84 @@ void recorder_ring_clear(struct recorder_ring *ring)
 	WRITE_ONCE(page->aux_tail, rb->aux_head);
 }
 
+/* The outermost of the records that are reserved but not published, if it is in one piece. */
+static struct perf_event_header *unfinished_record(struct recorder_ring *ring)
+{
+	struct perf_buffer *rb = ring->rb;
+	unsigned long published = READ_ONCE(rb->user_page->data_head);
+	unsigned long head = local_read(&rb->head), size = perf_data_size(rb);
+	unsigned long pos = rb->overwrite ? head : published;
+	unsigned long left = rb->overwrite ? published - head : head - published;
+
+	while (left && left <= size && IS_ALIGNED(pos, sizeof(u64))) {
+		size_t offset = pos & (size - 1);
+		struct perf_event_header *header = ring->mem.addr + PAGE_SIZE + offset;
+
+		if (!header->size || header->size > left)
+			break;
+		/* Those that interrupted it are in front of it in a backward ring. */
+		if (!rb->overwrite || header->size == left)
+			return offset + header->size <= size ? header : NULL;
+
+		pos += header->size;
+		left -= header->size;
+	}
+	return NULL;
+}
+
+/* Make a sample whose fields were never filled in a LOST record of the same size. */
+static void lose_sample(struct recorder *rec, struct perf_event_header *header)
+{
+	struct { u64 id, lost; } *body = (void *)(header + 1);
+	struct { u32 pid, tid; u64 time, id; } *trailer;
+	struct recorder_event *event;
+
+	if (header->type != PERF_RECORD_SAMPLE ||
+	    header->size < sizeof(*header) + sizeof(*body) + sizeof(*trailer))
+		return;
+
+	/* A recorder's samples start with the id, too. */
+	header->type = PERF_RECORD_LOST;
+	header->misc = 0;
+	body->lost = 1;
+	trailer = (void *)header + header->size - sizeof(*trailer);
+	*trailer = (typeof(*trailer)){ current->tgid, current->pid, local_clock(), body->id };
+
+	list_for_each_entry_lockless(event, &rec->events, node) {
+		struct perf_event *instance = READ_ONCE(event->on_cpu[smp_processor_id()]);
+
+		if (instance && event->id == body->id)
+			atomic64_inc(&instance->lost_samples);
+	}
+}
+
+/*
+ * This task has oopsed on @ring's CPU. If that was in a probe that builds its record
+ * in the ring, nobody else will end the write. Interrupts are off.
+ */
+void recorder_ring_abandon_write(struct recorder *rec, struct recorder_ring *ring)
+{
+	struct perf_buffer *rb = ring->rb;
+	struct perf_event_header *header;
+
+	if (!READ_ONCE(rb->nest))
+		return;
+
+	header = unfinished_record(ring);
+	if (header)
+		lose_sample(rec, header);
+
+	smp_wmb(); /* the records before the head */
+	WRITE_ONCE(rb->user_page->data_head, (unsigned long)local_read(&rb->head));
+	WRITE_ONCE(rb->nest, 0);
+}
+
 /* Its events went at least a grace period ago. */
 void recorder_ring_free(struct recorder_ring *ring)
 {
 	struct perf_buffer *rb = ring->rb;
 
-	irq_work_sync(&ring->wake_work);
+	recorder_ring_sync_watches(ring);
 
 	if (!ring->aux.phys)
 		recorder_mem_charge(-ring->aux.size);

@@ -71,15 +71,31 @@ static void keep_whole_records(const void *bytes, struct perf_image_ring *info, 
 	info->used = offset;
 }
 
+/* Are the @room bytes from @tail on still zero? Any record among them has a header. */
+static bool has_older_records(const struct ring_view *view, unsigned long tail, size_t room)
+{
+	for (size_t offset = 0; offset < min_t(size_t, room, U16_MAX); offset += sizeof(u32)) {
+		const u32 *word = view->bytes + ((tail + offset) & (view->size - sizeof(u32)));
+
+		if (!READ_ONCE(*word))
+			continue;
+
+		/* Or has a writer come this far meanwhile? Pairs with its reservation. */
+		smp_rmb();
+		return tail - READ_ONCE(*view->reserved) < view->size - offset;
+	}
+	return false;
+}
+
 static void measure_overwrite(const struct ring_view *view, struct perf_image_ring *info)
 {
 	unsigned long head = read_head(&view->user_page->data_head);
 	unsigned long tail = READ_ONCE(view->user_page->data_tail);
 	bool wrapped = tail - head > view->size;
 
-	/* 32 bits of difference wrap. The last word to be written is at the tail. */
+	/* 32 bits of difference wrap. */
 	if (BITS_PER_LONG == 32 && tail - head < view->size)
-		wrapped = READ_ONCE(*(u32 *)(view->bytes + (tail & (view->size - sizeof(u64)))));
+		wrapped = has_older_records(view, tail, view->size - (tail - head));
 
 	info->head = head;
 	info->used = wrapped ? view->size : tail - head;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Building and checking a request for a recorder, wherever it came from. */
 
-#include <kunit/visibility.h>
 #include <linux/cleanup.h>
 #include <linux/cpumask.h>
 #include <linux/log2.h>
@@ -40,7 +39,6 @@ int recorder_spec_fail(struct recorder_spec *spec, int err, const char *fmt, ...
 			  ESCAPE_NAP | ESCAPE_HEX, NULL);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(recorder_spec_fail);
 
 /**
  * recorder_spec_add_event() - make room for one more event
@@ -72,7 +70,6 @@ struct recorder_event_spec *recorder_spec_add_event(struct recorder_spec *spec)
 	spec->nr_events++;
 	return &events[nr];
 }
-EXPORT_SYMBOL_IF_KUNIT(recorder_spec_add_event);
 
 /**
  * recorder_spec_check_name() - check that a recorder may have a name
@@ -170,7 +167,6 @@ int recorder_spec_check(struct recorder_spec *spec)
 
 	return check_sizes(spec) ?: check_cpus(spec);
 }
-EXPORT_SYMBOL_IF_KUNIT(recorder_spec_check);
 
 /* Frees what @event owns. It may be called again. */
 void recorder_event_spec_free(struct recorder_event_spec *event)
@@ -194,4 +190,3 @@ void recorder_spec_free(struct recorder_spec *spec)
 	spec->cpus = NULL;
 	spec->mem_label = NULL;
 }
-EXPORT_SYMBOL_IF_KUNIT(recorder_spec_free);

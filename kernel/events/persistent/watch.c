@@ -111,9 +111,8 @@ static void ring_wakeup(struct perf_buffer_owner *owner)
 		irq_work_queue(&ring->wake_work);
 }
 
-static void ring_wake_work(struct irq_work *work)
+static void ring_fire_watches(struct recorder_ring *ring)
 {
-	struct recorder_ring *ring = container_of(work, struct recorder_ring, wake_work);
 	struct ring_watch *watch;
 
 	guard(spinlock_irqsave)(&ring->lock);
@@ -127,6 +126,25 @@ static void ring_wake_work(struct irq_work *work)
 	/* A writer that we interrupted may have seen the old watermark. Make it call. */
 	if (ring->cpu == smp_processor_id() && READ_ONCE(ring->rb->nest))
 		local_inc(&ring->rb->wakeup);
+}
+
+static void ring_rt_work(struct work_struct *work)
+{
+	ring_fire_watches(container_of(work, struct recorder_ring, rt_work));
+}
+
+/*
+ * With PREEMPT_RT firing may sleep. The irq_work thread will not do: a CPU that is
+ * going offline parks it while it still counts as online, and would strand the work.
+ */
+static void ring_wake_work(struct irq_work *work)
+{
+	struct recorder_ring *ring = container_of(work, struct recorder_ring, wake_work);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(system_highpri_wq, &ring->rt_work);
+	else
+		ring_fire_watches(ring);
 }
 
 /*
@@ -151,9 +169,18 @@ void recorder_ring_init_watches(struct recorder_ring *ring)
 {
 	spin_lock_init(&ring->lock);
 	INIT_LIST_HEAD(&ring->watches);
-	init_irq_work(&ring->wake_work, ring_wake_work);
+	ring->wake_work = IRQ_WORK_INIT_HARD(ring_wake_work);
+	INIT_WORK(&ring->rt_work, ring_rt_work);
 	ring->owner.wakeup = ring_wakeup;
 	ring->rb->watermark = WATERMARK_NEVER;
+}
+
+/* @ring has no writer and no watch left. Wait for its last wakeup. */
+void recorder_ring_sync_watches(struct recorder_ring *ring)
+{
+	irq_work_sync(&ring->wake_work);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		flush_work(&ring->rt_work);
 }
 
 /* Start to watch @ring. With @fire_if_used, records that are there make it due. */

@@ -91,16 +91,9 @@ static void request_hit(struct perf_test_hit hit)
 		cpu_relax();
 }
 
-/* Runs in the middle of a record, where interrupts may be off, and again after it. */
-void perf_test_interrupt(struct perf_test_hit *hit)
+static void fire_nested(struct perf_test_hit *hit)
 {
 	struct perf_test_hit inner = *hit;
-
-	if (hit->panic) {
-		this_cpu_dec(perf_test_hits);
-		perf_test_log_counts();
-		panic("perf_test: in the middle of a record");
-	}
 
 	if (hit->nested & BIT(PERF_TEST_IRQ) && !irqs_disabled())
 		inner.context = PERF_TEST_IRQ;
@@ -114,7 +107,22 @@ void perf_test_interrupt(struct perf_test_hit *hit)
 	inner.nested &= ~GENMASK(inner.context, 0);
 	inner.seq += inner.context - hit->context;
 	inner.numbered = true;
+	inner.oops = false;
 	request_hit(inner);
+}
+
+/* Runs in the middle of a record, where interrupts may be off, and again after it. */
+void perf_test_interrupt(struct perf_test_hit *hit)
+{
+	if (hit->panic) {
+		this_cpu_dec(perf_test_hits);
+		perf_test_log_counts();
+		panic("perf_test: in the middle of a record");
+	}
+
+	fire_nested(hit);
+	if (hit->oops)
+		BUG();
 }
 
 /* Fire @hit from the caller's context, with preemption off. */

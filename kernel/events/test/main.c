@@ -7,7 +7,7 @@
  * perf_test and perf_test_nopause emit numbered words. Both are driven through
  * perf_test/ in debugfs, on the CPU of the writer:
  *
- * fire		"COUNT [size=N | mixed] [alt] [irq | nmi | nested] [panic]"
+ * fire		"COUNT [size=N | mixed] [alt] [irq | nmi | nested] [oops] [panic]"
  *		fires COUNT hits; see struct perf_test_hit. With "panic", one
  *		more hit follows them and panics.
  * aux_fire	"BYTES" emits that much of the AUX pattern.
@@ -56,6 +56,8 @@ static int parse_word(const char *word, struct perf_test_hit *hit, bool *then_pa
 		hit->context = PERF_TEST_NMI;
 	else if (!strcmp(word, "nested"))
 		hit->nested = BIT(PERF_TEST_IRQ) | BIT(PERF_TEST_NMI);
+	else if (!strcmp(word, "oops"))
+		hit->oops = true;
 	else if (!strcmp(word, "panic"))
 		*then_panic = true;
 	else if (strstarts(word, "size="))

@@ -95,26 +95,27 @@ static int count_samples(struct kunit *test, struct perf_event *event, u64 pos, 
 	return count;
 }
 
-static void test_forward_records(struct kunit *test)
+static void expect_records(struct kunit *test, bool backward)
 {
-	struct perf_event *event = create_switch_event(test, false);
-	u64 since = ktime_get_real_ns(), switches, head;
+	struct perf_event *event = create_switch_event(test, backward);
+	u64 since = ktime_get_real_ns(), switches, start = 0, end;
 
 	KUNIT_ASSERT_EQ(test, rb_alloc_kernel(event, SZ_1M, 0), 0);
 	switches = switch_out(event, NR_SWITCHES);
-	head = rb_kernel_user_page(event)->data_head;
-	KUNIT_EXPECT_EQ(test, count_samples(test, event, 0, head, since), switches);
+	end = rb_kernel_user_page(event)->data_head;
+	if (backward)
+		swap(start, end);
+	KUNIT_EXPECT_EQ(test, count_samples(test, event, start, end, since), switches);
+}
+
+static void test_forward_records(struct kunit *test)
+{
+	expect_records(test, false);
 }
 
 static void test_backward_records(struct kunit *test)
 {
-	struct perf_event *event = create_switch_event(test, true);
-	u64 since = ktime_get_real_ns(), switches, head;
-
-	KUNIT_ASSERT_EQ(test, rb_alloc_kernel(event, SZ_1M, 0), 0);
-	switches = switch_out(event, NR_SWITCHES);
-	head = rb_kernel_user_page(event)->data_head;
-	KUNIT_EXPECT_EQ(test, count_samples(test, event, head, 0, since), switches);
+	expect_records(test, true);
 }
 
 static void test_refusals(struct kunit *test)

@@ -23,6 +23,7 @@ enum perf_test_context {
  * @numbered: @seq is set, since it interrupts a hit that took its number too
  * @seq: its sequence number
  * @panic: panic while its fields are being filled in
+ * @oops: kill the task then
  */
 struct perf_test_hit {
 	enum perf_test_context	context;
@@ -33,6 +34,7 @@ struct perf_test_hit {
 	bool			numbered;
 	unsigned long		seq;
 	bool			panic;
+	bool			oops;
 };
 
 /* What each CPU has produced: hits, and bytes of the AUX pattern. */

@@ -3,8 +3,8 @@
  * What the perf tool reads from tracefs, sysfs and procfs, for code that has
  * to describe a recording from inside the kernel. All work from the first initcall.
  */
-#ifndef _LINUX_PERF_TRACE_DESCRIBE_H
-#define _LINUX_PERF_TRACE_DESCRIBE_H
+#ifndef _LINUX_PERF_DESCRIBE_H
+#define _LINUX_PERF_DESCRIBE_H
 
 #include <linux/errno.h>
 #include <linux/types.h>
@@ -44,4 +44,4 @@ void random_get_boot_id(u8 *uuid);
 static inline void random_get_boot_id(u8 *uuid) { }
 #endif
 
-#endif /* _LINUX_PERF_TRACE_DESCRIBE_H */
+#endif /* _LINUX_PERF_DESCRIBE_H */
