@@ -250,6 +250,7 @@ EXPORT_SYMBOL_IF_KUNIT(perf_test_pmu_type);
 
 static int test_register(struct pmu *pmu, const char *name, int capabilities)
 {
+	/* Conditional only because a later patch of the series defines it. */
 #ifdef PERF_PMU_CAP_AUX_KERNEL
 	capabilities |= PERF_PMU_CAP_AUX_KERNEL;
 #endif
