@@ -9,24 +9,18 @@ use_source "$TIP"
 
 # Nothing is linked, so look for what a link would miss: calls into objects of ours
 # that this configuration leaves out, and the 64-bit division that i386 lacks.
-unresolved() {
-	cd "$OBJECTS" || return
-	comm -23 <(nm -uj "$@" | sort -u) <(nm -gj --defined-only "$@" | sort -u) |
-		grep -xEf "$TMP/ours" || [ $? = 1 ]
-}
-
 builds() {
 	local objects
 	use_config "$@" || return
 	mapfile -t objects < <(touched "$BASE" "$TIP" | configured)
-	compile W=1 "${objects[@]}" && silent unresolved "${objects[@]}"
+	compile W=1 "${objects[@]}" && needed "${objects[@]}" | none_of "$TMP/ours"
 }
 
 use_config check
 mapfile -t everything < <(touched --diff-filter=A "$BASE" "$TIP" | configured)
 compile W=1 "${everything[@]}"
 {
-	(cd "$OBJECTS" && nm -gj --defined-only "${everything[@]}") | grep -E '^\w+$' | grep -v '^__SC[KT]__'
+	defined "${everything[@]}"
 	echo '__u?(div|mod|divmod)di[34]'
 } >"$TMP/ours"
 

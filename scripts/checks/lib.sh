@@ -55,6 +55,15 @@ compile() {
 		sed "/^make.*: \(Target .* not remade\|\*\*\* \[.*Error\)/d; s|$SOURCE/||g"
 }
 
+# The global symbols that the given objects define, less static calls, and those
+# that they need from elsewhere.
+symbols() { (cd "$OBJECTS" && nm -j "$@") | sort -u; }
+defined() { symbols -g --defined-only "$@" | grep -E '^\w+$' | grep -v '^__SC[KT]__'; }
+needed() { symbols -u "$@" | comm -23 - <(symbols -g --defined-only "$@"); }
+
+# none_of PATTERNS: prints the symbols on standard input that the file has, and fails if any.
+none_of() { ! grep -xEf "$1"; }
+
 # The files of the repository, committed or not, without the ignored ones.
 repository_files() {
 	local file
