@@ -153,8 +153,9 @@ static int parse_event_section(struct image *image, const void *payload, size_t 
 	next = text;
 	for (int i = 0; i < 3; i++) {
 		next = memchr(next, '\0', end - next);
-		if (!next++)
+		if (!next)
 			return MALFORMED;
+		next++;
 	}
 
 	if (image__reserve_event(image, info->id))
@@ -483,7 +484,7 @@ void image__close(struct image *image)
 		free(image->tasks[i].records);
 	if (image->file)
 		fclose(image->file);
-	free(image->memory);
+	image_memory__close(image);
 	free(image->events);
 	free(image->tasks);
 	free(image->modules);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Read a recorder as the kernel left it in memory: in a crash dump, or in a mem= region. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,15 +9,20 @@
 #include <linux/log2.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
+#include "../hashmap.h"
 #include "memory.h"
 
 /* Trace data has no run of zeros this long. */
 #define AUX_PROBE 512
+/* Twice the largest record, of which all but the start may be zeros */
+#define MAX_BARREN SZ_128K
 
 struct image_memory {
 	image_read_fn		read;
 	void			*source;
 	unsigned int		next;		/* CPU * PERF_RECORDER_NR_RINGS + step */
+	struct hashmap		blocks;		/* of 4K, that have given data */
+	u64			barren;		/* bytes read since the last new one */
 	struct perf_image_root	root;		/* must be last */
 };
 
@@ -25,8 +31,21 @@ static int read_memory(const struct image_memory *memory, u64 addr, void *buf, s
 	return memory->read(memory->source, addr, buf, size);
 }
 
-/* Read no further than the end of the page, and return how far that was, or 0. */
-static size_t read_extent(const struct image_memory *memory, const struct perf_image_extent *extent,
+/*
+ * A dump has zeros for all that it leaves out, and extents may name one page
+ * many times. Data runs out soon after new bytes do, whatever the sizes claim.
+ */
+static bool has_run_out(struct image_memory *memory, u64 addr, const void *buf, size_t size)
+{
+	if (memchr_inv(buf, 0, size) && hashmap__add(&memory->blocks, addr / SZ_4K, 0L) != -EEXIST)
+		memory->barren = 0;
+	else
+		memory->barren += size;
+	return memory->barren > MAX_BARREN;
+}
+
+/* Read no further than the next multiple of 4K, and return how far that was, or 0. */
+static size_t read_extent(struct image_memory *memory, const struct perf_image_extent *extent,
 			  u64 pos, void *buf, size_t size)
 {
 	u32 page_bytes = memory->root.page_size;
@@ -38,12 +57,14 @@ static size_t read_extent(const struct image_memory *memory, const struct perf_i
 			return 0;
 		addr += offset;
 	}
-	size = min_t(u64, size, page_bytes - offset);
-	return read_memory(memory, addr, buf, size) ? 0 : size;
+	size = min_t(u64, size, SZ_4K - pos % SZ_4K);
+	if (read_memory(memory, addr, buf, size) || has_run_out(memory, addr, buf, size))
+		return 0;
+	return size;
 }
 
 struct extent_stream {
-	const struct image_memory	*memory;
+	struct image_memory		*memory;
 	const struct perf_image_extent	*extent;
 	u64				pos;
 };
@@ -88,6 +109,7 @@ int image_memory__open(struct image *image, image_read_fn read_fn, void *source,
 		return persistent__nomem();
 	memory->read = read_fn;
 	memory->source = source;
+	persistent__init_hashmap(&memory->blocks);
 	image->memory = memory;
 
 	root = &memory->root;
@@ -109,6 +131,13 @@ int image_memory__open(struct image *image, image_read_fn read_fn, void *source,
 	root->page_size = max_t(u32, image->kernel.page_size, SZ_4K);
 	image->status = root->status;
 	return 0;
+}
+
+void image_memory__close(struct image *image)
+{
+	if (image->memory)
+		hashmap__clear(&image->memory->blocks);
+	free(image->memory);
 }
 
 static int read_region(void *source, u64 addr, void *buf, size_t size)
@@ -154,7 +183,9 @@ static int copy_ring(struct image *image, const struct perf_image_extent *extent
 		got = read_extent(image->memory, extent, (start + ring->size) & (extent->size - 1),
 				  image->buf + ring->size, step);
 		if (!got) {
-			ring_damage(image, "is partly missing");
+			/* A trace that was not stopped is read up to the blank part. */
+			if (!(ring->info.flags & PERF_IMAGE_RING_F_DAMAGED))
+				ring_damage(image, "is partly missing");
 			ring->cut = true;
 			break;
 		}
