@@ -5,7 +5,7 @@
  */
 #define _GNU_SOURCE
 
-#include "recorder_read.h"
+#include "recorder_whole.h"
 
 #define FAIL_NTH	"/proc/thread-self/fail-nth"
 
@@ -97,38 +97,104 @@ static void expect_recording(int id)
 	records_free(&records);
 }
 
+/* The manifest does not depend on luck, and the task list says so if it does. */
+static void expect_same_description(const struct image *wanted, const struct image *image)
+{
+	const struct perf_image_section *a = image_next(wanted, NULL), *b = image_next(image, NULL);
+	const struct perf_image_tasks *tasks = image_find(image, PERF_IMAGE_TASKS);
+	const struct perf_image_section *section = (const struct perf_image_section *)tasks - 1;
+
+	/* The first section has the id. */
+	while (a->type != PERF_IMAGE_STATUS) {
+		a = image_next(wanted, a);
+		b = image_next(image, b);
+		ASSERT_EQ(a->type, b->type);
+		ASSERT_EQ(a->size, b->size)
+			TH_LOG("a section of type %u", a->type);
+	}
+	EXPECT_TRUE(tasks->omitted || memmem(tasks, section->size, "/recorder_faults", 16));
+}
+
+static void expect_like(const struct image *wanted, const struct request *request)
+{
+	struct image image = image_read(NAME, "image");
+
+	expect_whole(&image, &request->attr);
+	expect_same_description(wanted, &image);
+	free(image.bytes);
+}
+
 TEST_F(faults, create)
 {
-	int fd = attach(0, -1, PERF_RECORDER_CONTROL), before = count_recorders();
-	int nth = 0, refused = 0;
+	int fd = attach(0, -1, PERF_RECORDER_CONTROL), id, nth = 0, refused = 0;
+	struct usage before = usage_now();
+	struct request request;
+	struct image wanted;
 	bool failed;
 
-	do {
-		struct request request;
-		int id;
+	request_rich(&request);
+	id = create(&request);
+	wanted = image_read(NAME, "image");
+	remove_recorder(id);
 
+	do {
 		request_rich(&request);
 		arm(self->fail_nth, ++nth);
 		id = ioctl(fd, PERF_EVENT_IOC_CREATE_RECORDER, &request.attr);
 		failed = disarm(self->fail_nth);
 		if (id > 0) {
+			expect_like(&wanted, &request);
 			expect_recording(id);
 			remove_recorder(id);
 		} else {
-			EXPECT_EQ(ENOMEM, errno)
-				TH_LOG("allocation %d: %s", nth, request.error);
+			EXPECT_TRUE(errno == ENOMEM && request.error[0])
+				TH_LOG("allocation %d: %m: %s", nth, request.error);
 			refused++;
 		}
-		ASSERT_EQ(before, count_recorders());
+		ASSERT_EQ(before.recorders, count_recorders());
 	} while (failed);
 
 	TH_LOG("%d allocations, %d refusals", nth - 1, refused);
 	EXPECT_LT(0, refused);
-	EXPECT_TRUE(EVENTUALLY(read_number("/sys/module/perf_test/refcnt") <= 0));
+	expect_usage(before);
+}
+
+TEST_F(faults, start)
+{
+	struct request request;
+	struct image wanted;
+	int id, fd, nth = 0;
+	bool failed;
+
+	request_rich(&request);
+	id = create(&request);
+	fd = attach(id, 1, PERF_RECORDER_CONTROL);
+	wanted = image_read(NAME, "image");
+	do {
+		__u64 hits;
+		int ret;
+
+		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+		hits = read_counts(fd).hits;
+		arm(self->fail_nth, ++nth);
+		ret = ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		failed = disarm(self->fail_nth);
+		EXPECT_TRUE(!ret || errno == ENOMEM);
+
+		/* It does what its state says. */
+		EXPECT_STREQ(ret ? "stopped" : "running", recorder_text("state"));
+		fire(1, 1, "");
+		EXPECT_EQ(!ret, read_counts(fd).hits > hits);
+		expect_like(&wanted, &request);
+	} while (failed);
+
+	TH_LOG("%d allocations", nth - 1);
+	EXPECT_LT(2, nth);
 }
 
 TEST_F(faults, attach_and_map)
 {
+	struct usage before = usage_now();
 	int id = create_plain(PERF_RECORDER_F_DISCARD), nth = 0;
 	bool failed;
 
@@ -139,7 +205,8 @@ TEST_F(faults, attach_and_map)
 
 		arm(self->fail_nth, ++nth);
 		fd = try_attach(id, 1, PERF_RECORDER_CONTROL);
-		ret = fd < 0 ? fd : ring_map(&ring, fd, RING_SIZE, PROT_READ | PROT_WRITE);
+		ret = fd < 0 ? fd : ioctl(fd, FIOASYNC, &(int){ 1 });
+		ret = ret ?: ring_map(&ring, fd, RING_SIZE, PROT_READ | PROT_WRITE);
 		failed = disarm(self->fail_nth);
 		if (ret) {
 			/* Not EBUSY: a failed mapping does not keep the consumer's place. */
@@ -150,7 +217,12 @@ TEST_F(faults, attach_and_map)
 		}
 		close(fd);
 	} while (failed);
+
+	TH_LOG("%d allocations", nth - 1);
 	EXPECT_LT(2, nth);
+	/* No attachment has kept its reference. */
+	remove_recorder(id);
+	expect_usage(before);
 }
 
 TEST_F(faults, snapshot)
@@ -173,15 +245,70 @@ TEST_F(faults, snapshot)
 		while (fd >= 0 && (got = read(fd, image.bytes + image.size, 4096)) > 0)
 			image.size += got;
 		failed = disarm(self->fail_nth);
-		EXPECT_TRUE(got ? errno == ENOMEM :
-				  !!image_ring(&image, 1, PERF_RECORDER_RING_SIDEBAND));
+		EXPECT_TRUE(!got || errno == ENOMEM);
+		if (!got)
+			expect_whole(&image, &request.attr);
 		close(fd);
 	} while (failed);
+
+	TH_LOG("%d allocations", nth - 1);
 	EXPECT_LT(2, nth);
 
 	expect_recording(id);
 	fire_aux(1, 800);
 	EXPECT_EQ(800, snapshot(NAME, 1, PERF_RECORDER_RING_AUX).info.used);
+}
+
+/* The fail-nth file of the thread that runs CPU 1's hotplug callbacks */
+static int open_hotplug_thread(void)
+{
+	FILE *pgrep = popen("pgrep -x cpuhp/1", "r");
+	char path[32];
+	int pid, fd;
+
+	ASSERT_TRUE(pgrep && fscanf(pgrep, "%d", &pid) == 1);
+	pclose(pgrep);
+	sprintf(path, "/proc/%d/fail-nth", pid);
+	fd = open(path, O_RDWR);
+	ASSERT_LE(0, fd);
+	return fd;
+}
+
+/*
+ * A CPU that is present already has its rings. The hundreds of allocations here
+ * are those of other callbacks, whose failure takes the CPU down again after
+ * ours has run, so a few will do. HOTPLUG_STRIDE=1 fails each.
+ */
+TEST_F(faults, cpu_online)
+{
+	int id, fail_nth, rounds = 0, refused = 0, stride = env_number("HOTPLUG_STRIDE", 64);
+	struct request request;
+	bool failed;
+
+	if (access(CPU1_ONLINE, W_OK))
+		SKIP(return, "needs CPU hotplug");
+	fail_nth = open_hotplug_thread();
+	request_rich(&request);
+	id = create(&request);
+
+	do {
+		int ret;
+
+		set_cpu1_online(false);
+		arm(fail_nth, 1 + rounds++ * stride);
+		ret = write_text(CPU1_ONLINE, "1");
+		failed = disarm(fail_nth);
+		if (ret) {
+			set_cpu1_online(true);
+			refused++;
+		}
+		expect_recording(id);
+		fire_aux(1, 800);
+		EXPECT_EQ(800, snapshot(NAME, 1, PERF_RECORDER_RING_AUX).info.used);
+	} while (failed);
+
+	TH_LOG("%d failures, %d refusals", rounds - 1, refused);
+	EXPECT_LT(1, rounds);
 }
 
 TEST_HARNESS_MAIN
