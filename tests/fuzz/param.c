@@ -9,31 +9,13 @@
  */
 
 #include <linux/cpumask.h>
-#include <linux/slab.h>
 
 #include "spec.h"
 
-#include "libc.h"
-
-#define expect(condition)		\
-	do {				\
-		if (!(condition))	\
-			abort();	\
-	} while (0)
+#include "kernel.h"
 
 unsigned int nr_cpu_ids = 4;
 struct cpumask __cpu_possible_mask = { { 0xf } };
-
-static int allocations_left;
-static bool allocation_failed;
-
-static bool may_allocate(void)
-{
-	if (allocations_left--)
-		return true;
-	allocation_failed = true;
-	return false;
-}
 
 char *kstrdup(const char *text, gfp_t gfp)
 {
@@ -56,16 +38,6 @@ void *kvrealloc_node_align_noprof(const void *p, size_t size, unsigned long alig
 				  int node)
 {
 	return may_allocate() ? realloc((void *)p, size) : NULL;
-}
-
-void kfree(const void *p)
-{
-	free((void *)p);
-}
-
-void kvfree(const void *p)
-{
-	free((void *)p);
 }
 
 unsigned long long simple_strtoull(const char *text, char **end, unsigned int base)
@@ -119,8 +91,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!size)
 		return 0;
 
-	allocations_left = data[0] < 32 ? data[0] : -1;
-	allocation_failed = false;
+	fail_allocation_after(data[0] < 32 ? data[0] : -1);
 	param = strndup(data + 1, size - 1);
 
 	err = recorder_spec_parse(&spec, param) ?: recorder_spec_check(&spec);
