@@ -5,7 +5,7 @@
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 PARTS := kernel perf selftests samples
-.PHONY: all $(PARTS) packages tree export series test coverage lint bench demo \
+.PHONY: all $(PARTS) packages tree export series test test-stock coverage lint bench demo \
 	check-patches check-configs docs deb test-deb
 
 all: $(PARTS)
@@ -29,6 +29,10 @@ test: all
 	@ARCH=x86_64 FLAVOR=default scripts/build-perf
 	@ARCH=x86_64 FLAVOR=stock scripts/build-perf
 	@scripts/run-tests
+
+test-stock: all
+	@FLAVOR=stock scripts/build-kernel
+	@TEST_DIR=$(CURDIR)/tests/stock scripts/run-tests
 
 coverage: export VM_COVERAGE := $(CURDIR)/out/coverage
 coverage:

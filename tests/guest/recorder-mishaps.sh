@@ -45,16 +45,17 @@ dying_cpu() {
 	tail -n 1 $cpus/hotplug/states | cut -d: -f1 | xargs >$cpus/cpu1/hotplug/target
 }
 
-# oops_in_probe CPU MODE [WORD]: the probe dies while it builds hit 10 in the ring.
+# oops_in_probe CPU MODE AFTER [WORD]: the probe dies while it builds hit 10 in the ring.
+# AFTER is the run of hits that follow.
 oops_in_probe() {
-	local name=torn-$2 last=$((${3:+2} + 20))
+	local name=torn-$2
 	perf persistent create "$name" -e perf_test:perf_test_seq -C "$1" --mode "$2" --size 8K \
 		--sideband-size 0 --freeze panic
 	echo 0 >$module/counts
 	produce "$1" fire 10
-	produce "$1" fire "1 oops $3" 2>/dev/null
+	produce "$1" fire "1 oops $4" 2>/dev/null
 	produce "$1" fire 10
-	check_eq "$2: only the hit that oopsed is missing" "$1:0-9 $1:11-$last" "$(saved_runs "$name")"
+	check_eq "$2: only the hit that oopsed is missing" "$1:0-9 $1:$3" "$(saved_runs "$name")"
 	check "$2: and it is counted as lost" grep -x 'Lost: 1 record.*' "$TMP/$name.report"
 	check_eq "$2: list agrees" 1 "$(perf persistent list "$name" --json | jq '[.[0].rings[].lost] | add')"
 }
@@ -70,12 +71,12 @@ full_manifest
 # Only this flavor wakes readers from a thread, and can hold a CPU halfway.
 [ "$FLAVOR" != race ] || dying_cpu
 perf persistent stop full
-oops_in_probe 0 discard
-# Two hits from an NMI get in front of it.
+oops_in_probe 0 discard 11-20
+# Hit 12, from an NMI, gets in front of it. Hit 11 waits for interrupts, and never fires.
 if x86_only "an NMI in a record that is never finished" "the module has NMIs on x86 only"; then
-	oops_in_probe 1 overwrite nested
+	oops_in_probe 1 overwrite 12-22 nested
 else
-	oops_in_probe 1 overwrite
+	oops_in_probe 1 overwrite 11-20
 fi
 vm-coverage
 echo b >/proc/sysrq-trigger

@@ -12,6 +12,13 @@ names() { ls "$recorders"; }
 
 # --- create
 
+pp create plain -e $seq -C 0 --sideband-size 0
+produce 0 fire 10
+check_eq "a tracepoint gets the short records that it gets from the command line" 720 \
+	"$(field plain '.rings[0].used')"
+pp remove plain
+echo 0 >$module/counts
+
 before=$(names)
 while IFS='|' read -r words message; do
 	# shellcheck disable=SC2086 # several words
@@ -71,11 +78,11 @@ pp start one && fire 3
 pp gate one off && fire 3
 pp gate one ON && fire 3
 check_eq 'stop, start and gate' '0:0-2 0:6-8 0:12-14' "$(saved_runs one)"
-# A hit takes 88 bytes, so the ring holds 46.
+# A hit takes 72 bytes, so the ring holds 56.
 pp clear one && fire 100
-check_eq 'clear' 0:15-60 "$(pp script one -q -- -F trace:cpu,trace | runs)"
-check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +99% +54$' <(pp list)
-check 'save reports the losses' sh -c 'perf persistent save one 2>&1 | grep -x "Lost: 54 records"'
+check_eq 'clear' 0:15-70 "$(pp script one -q -- -F trace:cpu,trace | runs)"
+check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +98% +44$' <(pp list)
+check 'save reports the losses' sh -c 'perf persistent save one 2>&1 | grep -x "Lost: 44 records"'
 
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups "${@}"; }
 cp "$(command -v perf)" /tmp/perf

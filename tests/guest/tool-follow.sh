@@ -35,7 +35,7 @@ finish
 check_eq 'an event that was pending is followed' 0:0-4 "$(runs_in late.data)"
 pp remove late
 
-# --- discard. A hit takes 88 bytes, so a ring of 8K holds 93.
+# --- discard. A hit takes 72 bytes, so a ring of 8K holds 113.
 
 restart
 pp create queue -e $seq --mode discard --size 8K
@@ -62,8 +62,8 @@ suspend_follower
 produce 0 fire 200
 kill -CONT "$follower"
 check 'a follower ends well on a signal' finish
-check_eq 'the next resumes with no gap' 0:250-392 "$(runs_in second.data)"
-check 'and reports what the ring lost' grep -x 'Lost: 107 records' second.data.report
+check_eq 'the next resumes with no gap' 0:250-412 "$(runs_in second.data)"
+check 'and reports what the ring lost' grep -x 'Lost: 87 records' second.data.report
 check 'its file is an ordinary one' sh -c '/usr/bin/perf report -i second.data --header-only | grep "data offset"'
 
 produce 1 fire 1
@@ -97,16 +97,16 @@ pp create flight -e $seq --size 8K
 produce 0 fire 200
 follow flight flight.data
 produce 0 fire 20
-eventually has_runs flight.data.part 0:107-219
+eventually has_runs flight.data.part 0:87-219
 suspend_follower
 produce 0 fire 1000
 kill -CONT "$follower"
 finish
 check_eq 'an overwrite ring is followed from what it held, and past an overrun' \
-	'0:107-219 0:1151-1219' "$(runs_in flight.data)"
+	'0:87-219 0:1135-1219' "$(runs_in flight.data)"
 check 'the overrun is reported' grep -E '^Overrun: 1 times, by about [0-9]{3} ' flight.data.report
 check '... in the file too' sh -c '/usr/bin/perf script -i flight.data --show-lost-events | grep PERF_RECORD_LOST'
-check_eq 'nothing was consumed' 0:1127-1219 "$(saved_runs flight)"
+check_eq 'nothing was consumed' 0:1107-1219 "$(saved_runs flight)"
 pp remove flight
 
 # --- Tasks come and go, and are forgotten, while it follows.

@@ -129,6 +129,8 @@ static int describe_event(struct evsel *evsel, const struct record_opts *opts,
 	evsel->tracking = false;
 	evsel__config(evsel, opts, NULL);
 	attr->size = sizeof(*attr);
+	/* Asking for it would cost a plain tracepoint its short path. Other events get it. */
+	evsel__reset_sample_bit(evsel, IP);
 	if (!evsel->sample_read)
 		attr->read_format = 0;
 	if (evsel__is_aux_event(evsel)) {
