@@ -38,15 +38,35 @@ static unsigned long *trace;
 static bool edge_seen[EDGE_SLOTS];
 static int nr_edges;
 
-FIXTURE(fuzz) {};
+FIXTURE(fuzz) {
+	struct request	last;
+};
 
 FIXTURE_SETUP(fuzz)
 {
 	recorder_setup(_metadata);
 }
 
+/* Coverage varies from run to run, so the seed alone may not bring a failure back. */
+static void show_request(const struct request *request)
+{
+	const struct perf_recorder_attr *attr = &request->attr;
+
+	printf("# last request: flags %#x, sizes %llu %llu %llu\n", attr->flags, attr->data_size,
+	       attr->sideband_size, attr->aux_size);
+	for (int i = 0; i < attr->nr_events && i < MAX_TEST_EVENTS; i++) {
+		printf("# attr:");
+		for (int word = 0; word < sizeof(request->attrs[i]) / sizeof(__u64); word++)
+			printf(" %llx", ((const __u64 *)&request->attrs[i])[word]);
+		printf("\n");
+	}
+	fflush(stdout);
+}
+
 FIXTURE_TEARDOWN_PARENT(fuzz)
 {
+	if (!__test_passed(_metadata))
+		show_request(&self->last);
 	recorder_teardown(_metadata);
 }
 
@@ -324,6 +344,7 @@ TEST_F(fuzz, create)
 		input = corpus[random() % 2 ? random() % corpus_size : random() % nr_seeds];
 		for (int i = random() % 3; i >= 0; i--)
 			mutate();
+		self->last = input.request;
 		good += try_input(fd);
 		ASSERT_EQ(before.recorders, count_recorders())
 			TH_LOG("round %lu", round);
