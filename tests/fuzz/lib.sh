@@ -4,6 +4,8 @@
 # FUZZ_SEED ask for a longer or another run; FUZZ_COVERAGE=1 shows the lines reached.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
+x86_only "fuzzing on the host" "it uses the x86 build" || exit 0
+
 { read -r sources; read -r builds; } < <(bash -c '. "$0"; echo "$SRC"; echo "$BUILD"' \
 	"$ROOT/scripts/lib.sh")
 targets=$ROOT/tests/fuzz

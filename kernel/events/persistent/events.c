@@ -107,6 +107,14 @@ void recorder_event_abandon(struct recorder *rec, struct recorder_event *event, 
 	event->error = err;
 }
 
+/* A late CPU's trouble is no reason to stop the others, but readers must learn of it. */
+static void event_skip_cpu(struct recorder *rec, struct recorder_event *event, int err,
+			   struct recorder_spec *why)
+{
+	recorder_warn(rec, "'%.96s': %s", event->spec.name, why->error);
+	event->error = err;
+}
+
 /* @why has the cause. Returns what the caller should. */
 static int event_fail(struct recorder *rec, struct recorder_event *event, int err,
 		      struct recorder_spec *why, bool strict)
@@ -299,9 +307,8 @@ static int event_open(struct recorder *rec, struct recorder_event *event,
 		if (err == -ENOENT)
 			continue;
 
-		/* A late CPU's trouble is no reason to stop the others. */
-		if (err && event->state == PERF_IMAGE_EVENT_OPEN)
-			recorder_warn(rec, "'%.96s': %s", event->spec.name, why->error);
+		if (err && event->described)
+			event_skip_cpu(rec, event, err, why);
 		else if (err)
 			return err;
 	}
@@ -352,8 +359,12 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		struct recorder_ring *ring = rec->cpu[cpu].ring[recorder_event_ring(event)];
 		struct perf_event *instance = event->on_cpu[cpu];
 
-		if (!instance || instance->rb || !ring || is_revoked(instance))
+		if (!instance || instance->rb || is_revoked(instance))
 			continue;
+		if (!ring) {
+			event->error = -ENOMEM;
+			continue;
+		}
 
 		rb_attach_kernel(instance, ring->rb);
 		if (!(event->flags & PERF_IMAGE_EVENT_F_AUX))
@@ -373,10 +384,9 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		if (rb_has_aux(ring->rb))
 			rb_free_aux(ring->rb);
 
-		/* A late CPU's trouble is no reason to stop the others. */
 		if (!event->described)
 			return err;
-		recorder_warn(rec, "'%.96s': %s", event->spec.name, why->error);
+		event_skip_cpu(rec, event, err, why);
 	}
 	return 0;
 }

@@ -148,7 +148,7 @@ struct recorder_blob {
  * @id: in its records
  * @state: what the manifest says
  * @flags: PERF_IMAGE_EVENT_F_*
- * @error: why it failed
+ * @error: why it failed; if it is open, why a CPU has been without it
  * @format: of a tracepoint that has gone, for the records that it left
  * @resolved: @spec.attr is complete
  * @described: the manifest has it as open, so it may record

@@ -39,13 +39,14 @@ static ssize_t mode_show(struct kobject *kobj, struct kobj_attribute *attr, char
 static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	cpumask_var_t cpus __free(free_cpumask_var) = CPUMASK_VAR_NULL;
-	struct recorder_ring *ring;
 
 	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
 		return -ENOMEM;
 
-	recorder_for_each_ring(ring, to_recorder(kobj))
-		cpumask_set_cpu(ring->cpu, cpus);
+	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		if (recorder_ring(to_recorder(kobj), cpu, PERF_RECORDER_RING_DATA))
+			cpumask_set_cpu(cpu, cpus);
+	}
 	return sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));
 }
 

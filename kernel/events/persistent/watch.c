@@ -169,7 +169,8 @@ void recorder_ring_init_watches(struct recorder_ring *ring)
 {
 	spin_lock_init(&ring->lock);
 	INIT_LIST_HEAD(&ring->watches);
-	ring->wake_work = IRQ_WORK_INIT_HARD(ring_wake_work);
+	ring->wake_work = IS_ENABLED(CONFIG_PREEMPT_RT) ? IRQ_WORK_INIT_HARD(ring_wake_work) :
+							  IRQ_WORK_INIT(ring_wake_work);
 	INIT_WORK(&ring->rt_work, ring_rt_work);
 	ring->owner.wakeup = ring_wakeup;
 	ring->rb->watermark = WATERMARK_NEVER;

@@ -168,7 +168,7 @@ struct perf_image_event {
 	__u64	id;		/* in its records, on every CPU; counts from 1 */
 	__u32	state;		/* enum perf_image_event_state */
 	__u32	flags;		/* PERF_IMAGE_EVENT_F_* */
-	__u32	error;		/* the errno that made it fail */
+	__u32	error;		/* why it failed or, if open, missed an added CPU */
 	__u32	attr_size;
 	/*
 	 * Then a struct perf_event_attr of attr_size bytes and three strings,

@@ -126,7 +126,7 @@ static const char *event_state(const struct image_event *event)
 
 static const char *event_error(const struct image_event *event)
 {
-	return event->info.state == PERF_IMAGE_EVENT_FAILED ? strerror(event->info.error) : "";
+	return event->info.error ? strerror(event->info.error) : "";
 }
 
 static void json_events(const struct image *image)
@@ -246,7 +246,7 @@ static void print_row(const struct summary *summary)
 			printf(" if ");
 		for (const char *s = event->filter; *s; s++)
 			putchar((unsigned char)*s < ' ' ? ' ' : *s);
-		if (event->info.state != PERF_IMAGE_EVENT_OPEN)
+		if (event->info.state != PERF_IMAGE_EVENT_OPEN || event->info.error)
 			printf(" (%s%s%s)", event_state(event), *event_error(event) ? ": " : "",
 			       event_error(event));
 		putchar('\n');

@@ -73,6 +73,9 @@ static void report_gaps(const struct save *save)
 		if (event->info.state == PERF_IMAGE_EVENT_FAILED)
 			fprintf(stderr, "Failed: %s: %s\n", event->name,
 				strerror(event->info.error));
+		else if (event->info.error)
+			fprintf(stderr, "Incomplete: %s missed an added CPU: %s\n", event->name,
+				strerror(event->info.error));
 	}
 }
 

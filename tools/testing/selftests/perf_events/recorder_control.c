@@ -170,6 +170,18 @@ TEST_F(control, filter)
 	}
 }
 
+/* A record that ran over would spoil the header of the one before it. */
+TEST_F(control, empty_user_stack)
+{
+	struct request request;
+
+	request_init(&request, NAME, PERF_RECORDER_F_NO_SIDEBAND);
+	request.attrs[0].sample_type = PERF_SAMPLE_STACK_USER;
+	create(&request);
+	fire(1, 3, "");
+	EXPECT_EQ(3, data_snapshot(1).count);
+}
+
 /* Expect a refusal whose text has @word, and that nothing is left behind. */
 static void expect_refusal(struct request *request, int error, const char *word, const char *what)
 {
