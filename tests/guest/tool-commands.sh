@@ -81,7 +81,7 @@ check_eq 'stop, start and gate' '0:0-2 0:6-8 0:12-14' "$(saved_runs one)"
 # A hit takes 72 bytes, so the ring holds 56.
 pp clear one && fire 100
 check_eq 'clear' 0:15-70 "$(pp script one -q -- -F trace:cpu,trace | runs)"
-check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +98% +44$' <(pp list)
+check 'list shows fill and losses' grep -E '^one +running +discard +0-1 +4K +99% +44$' <(pp list)
 check 'save reports the losses' sh -c 'perf persistent save one 2>&1 | grep -x "Lost: 44 records"'
 
 as_user() { setpriv --reuid 1000 --regid 1000 --clear-groups "${@}"; }

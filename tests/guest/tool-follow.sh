@@ -80,7 +80,9 @@ check 'and ends when the recorder is removed' wait "$follower"
 
 pp create trace -e perf_test// --mode discard --aux-size 8K
 follow trace trace.data
+suspend_follower
 produce 0 aux_fire 16384
+kill -CONT "$follower"
 eventually is_drained trace aux
 finish
 check 'a full AUX buffer is consumed' grep -x 'AUX: 8184 bytes' trace.data.report
