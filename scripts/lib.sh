@@ -71,13 +71,17 @@ kmake() {
 		make --no-print-directory -j"$JOBS" "${cross[@]}" "$@"
 }
 
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands it
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p | grep . ||
+		die "apt knows no Debian mirror; run 'apt-get update'"
+}
+
 # private_apt SOURCE-TYPE SUITE: set the array $apt to options that give apt that one
 # source on the system's Debian mirror, and a state of its own in $tmp.
 private_apt() {
 	local mirror
-	# shellcheck disable=SC2016 # apt expands it
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	[ -n "$mirror" ] || die "apt knows no Debian mirror; run 'apt-get update'"
+	mirror=$(debian_mirror)
 	mkdir -p "$tmp/lists/partial" "$tmp/cache" "$tmp/none"
 	echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
 		>"$tmp/sources.list"

@@ -7,8 +7,8 @@
 cd "$1" || exit
 
 mount -t tmpfs tmpfs /boot
-ln -s "$VM_KERNEL" /boot/vmlinuz
-ln -s "$VM_INITRD" /boot/initrd.img
+ln -s "$VM_KERNEL" "/boot/vmlinuz-$(uname -r)"
+ln -s "$VM_INITRD" "/boot/initrd.img-$(uname -r)"
 
 # prints WORD COMMAND
 prints() {

@@ -32,8 +32,9 @@ booted() {
 
 gate() {
 	perf persistent create named -e cycles -c 2000000 --size 256K --gate-on syscalls:sys_enter_chdir
+	sysctl -q kernel.perf_event_max_sample_rate=250
 	work 0
-	check_eq "a closed gate lets out no sample" 0 \
+	check_eq "a closed gate lets out no record, though the event is throttled" 0 \
 		"$(perf persistent list gated --json | jq '[.[0].rings[].used] | add')"
 	check_eq "nor does one that waits for a trigger" '' "$(sampled named)"
 	perf persistent gate gated on
