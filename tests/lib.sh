@@ -5,6 +5,7 @@
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 FLAVOR=${FLAVOR:-default} ARCH=${ARCH:-x86_64}
+[ "$ARCH" != x86_64 ] || builtin_mce=1
 TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
 

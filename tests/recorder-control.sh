@@ -18,7 +18,7 @@ selftest() {
 selftest recorder_control --timeout 300
 selftest recorder_fuzz --timeout $((300 + rounds))
 selftest recorder_access
-selftest recorder_compat
+! x86_only "a 32-bit program" "it is built for x86 only" || selftest recorder_compat
 selftest recorder_stress --timeout $((300 + ops / 10))
 # Only this flavor can fail allocations.
 [ "$FLAVOR" != debug ] || selftest recorder_faults --timeout $((300 + 300 / stride))

@@ -13,7 +13,7 @@ stock_perf() { "$tools/perf-stock/perf" "$@"; }
 # Three CPUs, machine checks, and the reports that the tests provoke.
 machine=(--cpus 3 --share "$TMP" --console "$TMP/console" --append loglevel=5
 	--allow 'BUG: kernel NULL|Oops|soft lockup|hard LOCKUP')
-[ "$ARCH" != x86_64 ] || machine+=(--cpu Skylake-Server) builtin_mce=1
+[ "$ARCH" != x86_64 ] || machine+=(--cpu Skylake-Server)
 
 # The events and sizes of a recorder that recovered() can check.
 numbered='perf_test:perf_test_seq,perf_test//,size=256K,aux_size=16K'

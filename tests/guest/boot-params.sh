@@ -31,7 +31,7 @@ mixed() {
 		"$(logged typo | grep 'sched:sched_swich' | grep -c pending)"
 	check_eq "nothing else is complained of" 11 "$(wc -l <"$TMP/complaints")"
 
-	check_eq "the other recorders exist" "Sloppy first last mce quoted typo" "$(recorders)"
+	check_eq "the other recorders exist" "Sloppy first last ${builtin_mce:+mce }quoted typo" "$(recorders)"
 	check_eq "the first of two with one name stays" "running 8192" "$(files first state data_size)"
 	for name in first typo last; do
 		perf persistent script "$name" >"$TMP/script" 2>&1

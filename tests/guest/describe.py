@@ -19,7 +19,7 @@ TRACING = '/sys/kernel/tracing'
 KERNEL, MODULE, EVENT, STRINGS, AUX_PMU, CPU_ID, TASKS, END = 2, 3, 4, 5, 6, 7, 9, 11
 RECORD_COMM, RECORD_MMAP2, RECORD_KSYMBOL = 3, 10, 17
 MISC_BUILD_ID = 1 << 14
-SYS_EXIT, SYS_PERF_EVENT_OPEN = 60, 298
+SYS_EXIT, SYS_PERF_EVENT_OPEN = {'x86_64': (60, 298), 'arm64': (93, 241)}[os.environ['ARCH']]
 
 
 def check(name, wanted, got):
@@ -226,7 +226,8 @@ def main():
     check_modules('the modules', late[MODULE])
     check_modules('a module that came after the recorder', early[MODULE])
     check_aux_pmu(late[AUX_PMU][0])
-    check_cpu(late[CPU_ID][0])
+    if os.environ['ARCH'] == 'x86_64':
+        check_cpu(late[CPU_ID][0])
     check_tasks(late[TASKS][0], orphan, symbols)
     os.kill(orphan[0], 9)
     os.waitpid(orphan[0], 0)

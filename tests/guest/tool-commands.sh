@@ -19,6 +19,7 @@ check_eq "a tracepoint gets the short records that it gets from the command line
 pp remove plain
 echo 0 >$module/counts
 
+pp create old -e cs --size 4K --sideband-size 0
 before=$(names)
 while IFS='|' read -r words message; do
 	# shellcheck disable=SC2086 # several words
@@ -28,9 +29,9 @@ create|too few arguments
 create bad|no event
 create b/d -e $seq|bad recorder name 'b/d'
 create off -e $seq|cannot create 'off'
-create mce -e $seq|cannot create 'mce': .*exist
+create old -e $seq|cannot create 'old': .*exist
 create bad -e no_such:event|no_such:event
-create bad -e $seq -e cycles|cannot create 'bad': .*cycles
+create bad -e $seq -e ref-cycles|cannot create 'bad': .*cycles
 create bad -e {cpu-clock,page-faults}|cpu-clock: .*group
 create bad -e $seq --filter nonsense==1|cannot create 'bad': .*perf_test_seq
 create bad -e $seq --size 4x|bad --size '4x'
@@ -49,12 +50,12 @@ list bad|no recorder 'bad'
 save bad|no recorder 'bad'
 script bad --follow|no recorder 'bad'
 save|name a recorder
-save mce --previous|no image from a previous boot
-save mce -o missing/perf.data|cannot create missing/perf.data
-forget mce|no image from a previous boot
-gate mce ajar|give on or off
-stop mce now|unexpected 'now'
-destroy mce|unknown subcommand 'destroy'
+save old --previous|no image from a previous boot
+save old -o missing/perf.data|cannot create missing/perf.data
+forget old|no image from a previous boot
+gate old ajar|give on or off
+stop old now|unexpected 'now'
+destroy old|unknown subcommand 'destroy'
 END
 check_fails 'a BPF filter' 'only tracepoint and address filters' \
 	pp create bad -e cpu-clock --filter 'period > 1'

@@ -147,7 +147,8 @@ static int gate_off(__u64 frame)
 	if (!window || !window->depth)
 		return KEEP_HIT;
 
-	window->depth = frame > window->frame ? 0 : window->depth - 1;
+	/* A return pops an address on x86. On arm64 it leaves what the entry saw. */
+	window->depth = frame && frame >= window->frame ? 0 : window->depth - 1;
 	if (!window->depth)
 		set_cpu_gates(PERF_GATE_OFF);
 	return KEEP_HIT;
