@@ -14,7 +14,9 @@ cache=(--buildid-dir "$TMP/build-ids")
 stock_perf "${cache[@]}" buildid-cache \
 	-a "$installed/$FLAVOR/vmlinux,$(find "$installed/$FLAVOR/" -name perf_test.ko)"
 
-"$(setting CROSS_COMPILE)gcc" -o "$TMP/old-daemon" "$ROOT/tests/crash/daemon.c" || exit
+compiler=cc
+[ "$ARCH" = x86_64 ] || compiler=$(setting SYSROOT)/cross/$(setting CROSS_COMPILE)gcc
+"$compiler" -o "$TMP/old-daemon" "$ROOT/tests/crash/daemon.c" || exit
 guest crash-kdump "${machine[@]}" --reboots $((2 * ${#kinds[@]})) --timeout $((120 + 120 * ${#kinds[@]})) \
 	--append "crashkernel=$([ "$FLAVOR" = default ] && echo 192M || echo 384M) memmap=8M\$0x6000000" \
 	--append "perf_persistent=plain,$numbered perf_persistent=flight,$numbered,mem=4M@0x6000000" \

@@ -14,7 +14,8 @@ guest crash-reboot "${machine[@]}" --reboots ${#kinds[@]} --timeout $((60 + 30 *
 	--append 'perf_persistent=mce,mce:mce_record,size=32K,sideband_size=0,freeze=panic,mem=2M@0x6600000' \
 	-- "$TMP" "${kinds[@]}"
 
-check "KASLR moved the kernel" test "$(sort -u "$TMP/addresses" | wc -l)" -gt 1
+! x86_only "KASLR moved the kernel" "QEMU gives each boot the same seed" ||
+	check "KASLR moved the kernel" test "$(sort -u "$TMP/addresses" | wc -l)" -gt 1
 
 for boot in "${!kinds[@]}"; do
 	kind=${kinds[boot]}

@@ -5,7 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 # shellcheck source=/dev/null disable=SC2153
-setting() { (. "$ROOT/scripts/lib.sh" && echo "${!1}"); }
+setting() { (. "$ROOT/scripts/lib.sh" && echo "${!1-}"); }
 installed=$(setting INSTALLED) tools=$(setting HOST_INSTALLED)
 perf() { "$tools/perf/perf" "$@"; }
 stock_perf() { "$tools/perf-stock/perf" "$@"; }

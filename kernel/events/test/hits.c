@@ -91,6 +91,15 @@ static void request_hit(struct perf_test_hit hit)
 		cpu_relax();
 }
 
+/* A fault, as a bad pointer in a probe gives. */
+static noinline __no_sanitize_address void oops(void)
+{
+	int *nowhere = NULL;
+
+	OPTIMIZER_HIDE_VAR(nowhere);
+	WRITE_ONCE(*nowhere, 0);
+}
+
 static void fire_nested(struct perf_test_hit *hit)
 {
 	struct perf_test_hit inner = *hit;
@@ -122,7 +131,7 @@ void perf_test_interrupt(struct perf_test_hit *hit)
 
 	fire_nested(hit);
 	if (hit->oops)
-		BUG();
+		oops();
 }
 
 /* Fire @hit from the caller's context, with preemption off. */

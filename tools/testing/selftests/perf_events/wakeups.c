@@ -500,8 +500,13 @@ TEST(signal_storm_can_be_killed)
 	kill_and_reap(&watch, pid);
 }
 
+/* Only for a longer time-out: with KASAN, forking thousands of mappings takes seconds. */
+FIXTURE(signal_storm) {};
+FIXTURE_SETUP(signal_storm) {}
+FIXTURE_TEARDOWN(signal_storm) {}
+
 /* fork() starts again if it finds a signal pending. It must still get to its end. */
-TEST(signal_storm_can_fork)
+TEST_F_TIMEOUT(signal_storm, can_fork, 300)
 {
 	struct watch watch = new_watch(_metadata, BOTH | BACKWARD, 1);
 	size_t page = getpagesize(), size = 8192 * page;
