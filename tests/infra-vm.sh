@@ -38,3 +38,12 @@ check_eq 'an expected warning, a panic and a reset from the monitor' '0 1 2' "$(
 
 check_fails 'an unknown option' "unknown option '--cpuz'" vm --cpuz 2
 check_fails 'a missing share' 'not a directory' vm --share "$TMP/none" -- true
+
+# The emulator runs one CPU at a time, but changes over while KCSAN waits.
+[ "$FLAVOR" != race ] || check 'KCSAN sees the race on the counts of the test module' \
+	vm --allow 'BUG: KCSAN: .*counts' -- sh -c '
+	modprobe perf_test && cd /sys/kernel/debug || exit
+	echo 0 >/sys/module/kcsan/parameters/skip_watch
+	taskset -c 0 sh -c "while :; do read -r _ <perf_test/counts; done" &
+	taskset -c 1 sh -c "while :; do echo 0 >perf_test/counts; done" &
+	while grep -qx "data_races: 0" kcsan; do sleep 1; done'

@@ -3,5 +3,5 @@
 
 # first_chain PERF FILE: the kernel functions in the call chain of the first sample.
 first_chain() {
-	"$1" script -i "$2" -F trace:ip,sym | awk 'NF { print $2 }' | sed '/^do_syscall_64/q'
+	"$1" script -i "$2" -F trace:ip,sym | awk 'NF { print $2 }' | sed -E '/^do_(syscall_64|el0_svc)/q'
 }

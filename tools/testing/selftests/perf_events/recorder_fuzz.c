@@ -10,7 +10,7 @@
 
 #include "recorder_whole.h"
 
-#define KCOV_WORDS	(64 << 10)
+#define KCOV_WORDS	(64 * 1024)
 #define EDGE_SLOTS	(1024 * 1024)
 #define MAX_CORPUS	2048
 #define BAD_ADDRESS	8
