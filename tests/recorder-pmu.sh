@@ -13,6 +13,7 @@ cycles=cycles/period=2000000/
 guest recorder-pmu "${machine[@]}" --reboots 2 --timeout 400 \
 	--append "loglevel=7 tp_printk reserve_mem=4M:4096:box perf_persistent=boot,$cycles,callchain,size=256K,mem=box" \
 	--append "perf_persistent=gated,$cycles,soft_disable,size=256K,sideband_size=0" \
+	--append "perf_persistent=oldest,$cycles,mode=discard,size=8K,sideband_size=0" \
 	--append 'perf_persistent=calls,initcall:initcall_start,mode=discard,sideband_size=0' -- "$TMP"
 
 for end in panic shutdown; do

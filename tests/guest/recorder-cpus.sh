@@ -19,6 +19,8 @@ late_cpus() {
 	modprobe perf_test
 	perf persistent create late -e perf_test:perf_test_seq --size 64K --mode discard
 	perf persistent create stopped -e perf_test:perf_test_seq --size 64K --disabled
+	perf persistent create trace -e perf_test// -C 0 --size 8K --aux-size 8K --sideband-size 0
+	produce 0 aux_fire 80
 	check_eq "only one CPU has booted" 0 "$(cat /sys/devices/system/cpu/online)"
 	produce 0 fire 10
 	for cpu in 1 2; do
@@ -48,10 +50,14 @@ resumed() {
 		check_eq "$name: each CPU goes on after hotplug and suspend" \
 			"0:0-109 1:0-124 2:0-139" "$(saved_runs $name)"
 	done
+	produce 0 aux_fire 80
+	save trace
+	check "the boot CPU's trace goes on" grep -x 'AUX: 160 bytes' "$TMP/trace.report"
 	check_eq "a stopped recorder stays stopped" "" "$(saved_runs stopped)"
 	eventually clock_runs
 	pass "the clock runs again"
 
+	vm-coverage
 	# Now each device logs its shutdown, which comes after perf's reboot notifier.
 	echo 1 >/sys/module/kernel/parameters/initcall_debug
 	echo 7 >/proc/sys/kernel/printk

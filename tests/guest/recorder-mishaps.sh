@@ -63,9 +63,11 @@ oops_in_probe() {
 if ((VM_BOOT)); then
 	check_eq "an emergency restart ends the recording" shutdown \
 		"$(perf persistent list --image $recorders/full/previous --json | jq -r '.[0].end')"
+	check "a removed recorder leaves no image" test -e $recorders/stillborn/id -a ! -e $recorders/stillborn/previous
 	exit
 fi
 
+check "a region that ftrace has is refused" logged 'rival: .*in use by a trace instance'
 failed_module
 full_manifest
 # Only this flavor wakes readers from a thread, and can hold a CPU halfway.

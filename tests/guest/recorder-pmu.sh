@@ -24,8 +24,9 @@ booted() {
 	check_eq "cycles waited for its driver, and opened" open \
 		"$(perf persistent list boot --json | jq -r '.[0].events[0].state')"
 	driver=$(first calls trace:time,trace 'armv8_pmu_driver_init')
-	sample=$(first boot time,event cycles)
+	sample=$(first oldest time,event cycles)
 	init=$(dmesg | sed -nE 's/^\[ *([0-9.]+)\] Run .* as init process/\1/p')
+	perf persistent remove oldest
 	check "its first sample is after the driver's start" ascending "$driver" "$sample"
 	check "and before user space" ascending "$sample" "$init"
 }
