@@ -53,10 +53,13 @@ names() {
 	check "$1: save counts unresolved samples" \
 		shows '^Unresolved: [0-9]+ of' perf persistent save -o "$TMP/names.data" "${@:2}"
 	for reader in stock_perf /usr/bin/perf; do
-		$reader "${cache[@]}" script -i "$TMP/names.data" -F comm,ip,sym,dso --comms old-daemon >"$TMP/names"
+		$reader "${cache[@]}" script -i "$TMP/names.data" -F comm,ip,sym,dso --comms old-daemon >"$TMP/names" 2>"$TMP/complaints"
 		check "$1: $reader names the daemon's function" grep ' daemon_spin (.*/old-daemon)' "$TMP/names"
 		check "$1: $reader names its BPF program" grep ' bpf_prog_[0-9a-f]*_daemon_filter ' "$TMP/names"
 		check "$1: $reader names the module's function" grep ' perf_test_hit_here (.*perf_test' "$TMP/names"
+		[ $reader = stock_perf ] ||
+			x86_only "$1: $reader names every kernel sample" "6.1 misses a function of the arm64 module" ||
+			continue
 		check_eq "$1: $reader names every kernel sample" '' "$(grep -E ' ffff[0-9a-f]{12} \[unknown' "$TMP/names" | head)"
 	done
 }
