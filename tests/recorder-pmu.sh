@@ -10,7 +10,7 @@ fi
 
 # The console shows each cache cleaning, as the probe's event, with its range.
 cycles=cycles/period=2000000/
-guest recorder-pmu "${machine[@]}" --reboots 2 --timeout 400 \
+guest recorder-pmu "${machine[@]}" --reboots 3 --timeout 400 \
 	--append "loglevel=7 tp_printk reserve_mem=4M:4096:box perf_persistent=boot,$cycles,callchain,size=256K,mem=box" \
 	--append "perf_persistent=gated,$cycles,soft_disable,size=256K,sideband_size=0" \
 	--append "perf_persistent=oldest,$cycles,mode=discard,size=8K,sideband_size=0" \
@@ -31,3 +31,4 @@ cleaned() {
 }
 check_eq "a panic cleans the whole region out of the caches" $((4 << 20)) "$(cleaned 'Kernel panic')"
 check_eq "so does a reboot" $((4 << 20)) "$(cleaned 'about to reboot')"
+check_eq "and an emergency restart" $((4 << 20)) "$(cleaned 'sysrq: Resetting')"

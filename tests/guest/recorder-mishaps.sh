@@ -61,7 +61,7 @@ oops_in_probe() {
 }
 
 if ((VM_BOOT)); then
-	check_eq "an emergency restart ends the recording" shutdown \
+	check_eq "an emergency restart, as by a watchdog, does not pass for a shutdown" none \
 		"$(perf persistent list --image $recorders/full/previous --json | jq -r '.[0].end')"
 	check "a removed recorder leaves no image" test -e $recorders/stillborn/id -a ! -e $recorders/stillborn/previous
 	exit

@@ -84,5 +84,9 @@ case $VM_BOOT in
 	echo 'about to reboot' >/dev/kmsg
 	busybox reboot -f
 	;;
-2) cat $recorders/boot/previous >"$share/shutdown.img" ;;
+2)
+	cat $recorders/boot/previous >"$share/shutdown.img"
+	before_the_end
+	echo b >/proc/sysrq-trigger
+	;;
 esac

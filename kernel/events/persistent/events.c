@@ -352,6 +352,7 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 			 struct recorder_spec *why)
 {
 	int cpu, err;
+	size_t used;
 
 	guard(mutex)(&recorders_run_mutex);
 
@@ -370,6 +371,7 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		if (!(event->flags & PERF_IMAGE_EVENT_F_AUX))
 			continue;
 
+		used = rec->region.used;
 		err = recorder_add_aux(rec, instance, why);
 		if (!err) {
 			WRITE_ONCE(rec->cpu[cpu].aux_event, instance);
@@ -383,6 +385,7 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		}
 		if (rb_has_aux(ring->rb))
 			rb_free_aux(ring->rb);
+		rec->region.used = used;
 
 		if (!event->described)
 			return err;

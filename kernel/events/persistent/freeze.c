@@ -116,6 +116,9 @@ static void freeze(struct recorder *rec, enum perf_recorder_end why)
 	recorder_for_each_ring(ring, rec)
 		WRITE_ONCE(ring->rb->paused, RING_BUFFER_FROZEN);
 
+	if (why == PERF_RECORDER_END_NONE)
+		return;
+
 	cmpxchg(&status->state, PERF_RECORDER_RUNNING,
 		why == PERF_RECORDER_END_SHUTDOWN ? PERF_RECORDER_STOPPED : PERF_RECORDER_FROZEN);
 	recorder_set_ref_time(status);
@@ -145,7 +148,7 @@ static void flush_regions(void)
 
 /**
  * perf_persistent_freeze() - stop the recorders, to keep the evidence
- * @why: what has happened
+ * @why: what has happened, or PERF_RECORDER_END_NONE just before a reset
  *
  * Context: Any, and any number of times.
  */
@@ -167,7 +170,7 @@ void perf_persistent_freeze(enum perf_recorder_end why)
 
 	if (why == PERF_RECORDER_END_OOPS)
 		irq_work_queue(&settle_irq_work);
-	else if (why == PERF_RECORDER_END_SHUTDOWN)
+	else if (why == PERF_RECORDER_END_SHUTDOWN || why == PERF_RECORDER_END_NONE)
 		flush_regions();
 }
 

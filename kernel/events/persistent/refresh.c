@@ -39,10 +39,10 @@ static void recorder_refresh(struct recorder *rec)
 	struct recorder_spec why;
 	int cpu, err;
 
+	/* In this order, a CPU that has events has been offered rings. */
+	recorder_events_open(rec, NULL);
 	if (recorder_add_cpus(rec, &why))
 		recorder_warn(rec, "%s", why.error);
-
-	recorder_events_open(rec, NULL);
 	recorder_events_connect(rec, NULL);
 
 	err = recorder_update_manifest(rec);
@@ -141,17 +141,20 @@ static void close_module_events(struct module *mod)
 
 static int module_going(struct notifier_block *nb, unsigned long state, void *mod)
 {
-	if (state == MODULE_STATE_GOING) {
+	if (state == MODULE_STATE_GOING)
 		close_module_events(mod);
-		perf_persistent_retry();
-	}
 	return NOTIFY_OK;
 }
 
-/* Its tracepoints record from its init function on, and its PMUs once it has loaded. */
-static int module_coming(struct notifier_block *nb, unsigned long state, void *mod)
+/*
+ * Its tracepoints record from its init function on, and its PMUs once it has loaded.
+ * If it is going, its tracepoints have gone by now, so none is opened again.
+ */
+static int module_changed(struct notifier_block *nb, unsigned long state, void *mod)
 {
-	if (state != MODULE_STATE_GOING)
+	if (state == MODULE_STATE_GOING)
+		perf_persistent_retry();
+	else
 		recorders_refresh();
 	return NOTIFY_OK;
 }
@@ -165,7 +168,7 @@ static int rng_ready(struct notifier_block *nb, unsigned long unused, void *data
 
 /* Trace events come and go at priority 1. */
 static struct notifier_block module_going_nb = { .notifier_call = module_going, .priority = 2 };
-static struct notifier_block module_coming_nb = { .notifier_call = module_coming, .priority = -1 };
+static struct notifier_block module_nb = { .notifier_call = module_changed, .priority = -1 };
 static struct notifier_block rng_ready_nb = { .notifier_call = rng_ready };
 
 static int __init recorders_refresh_init(void)
@@ -174,7 +177,7 @@ static int __init recorders_refresh_init(void)
 					      recorders_cpu_online, NULL);
 
 	register_module_notifier(&module_going_nb);
-	register_module_notifier(&module_coming_nb);
+	register_module_notifier(&module_nb);
 	execute_with_initialized_rng(&rng_ready_nb);
 	return min(state, 0);
 }
