@@ -20,11 +20,12 @@ check_eq 'a failure' '0 passed, 1 failed, 0 skipped (1)' "$(run bad)"
 check_eq 'a script that dies' '1 passed, 1 failed, 0 skipped (1)' "$(run dies)"
 check_eq 'a script that reports nothing' '0 passed, 1 failed, 0 skipped (1)' "$(run mute)"
 
+# CI makes "test" twice, the second time for the debug kernel.
 cp "$ROOT/.ci/run" "$TMP/ci/.ci"
 ci() {
 	printf 'test:\n\t@%s\nlint:\n\t@echo 2 passed, 0 failed, 1 skipped\n' "$1" >"$TMP/ci/Makefile"
 	outcome bash "$TMP/ci/.ci/run"
 }
-check_eq 'CI adds up' '5 passed, 0 failed, 1 skipped (0)' "$(ci 'echo 3 passed, 0 failed, 0 skipped')"
-check_eq 'CI fails with a test' '5 passed, 2 failed, 1 skipped (1)' "$(ci 'echo 3 passed, 2 failed, 0 skipped; false')"
-check_eq 'CI fails with the build' '2 passed, 1 failed, 1 skipped (1)' "$(ci false)"
+check_eq 'CI adds up' '8 passed, 0 failed, 1 skipped (0)' "$(ci 'echo 3 passed, 0 failed, 0 skipped')"
+check_eq 'CI fails with a test' '8 passed, 4 failed, 1 skipped (1)' "$(ci 'echo 3 passed, 2 failed, 0 skipped; false')"
+check_eq 'CI fails with the build' '2 passed, 2 failed, 1 skipped (1)' "$(ci false)"
