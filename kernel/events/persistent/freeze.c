@@ -208,9 +208,6 @@ static void start_aux_on_resume(void *unused)
 		if (event && !has_ended(rec))
 			event->pmu->start(event, 0);
 	}
-
-	/* The manifests' clock conversions have changed. */
-	perf_persistent_retry();
 }
 
 static const struct syscore_ops recorders_syscore_ops = {

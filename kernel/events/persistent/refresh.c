@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/perf_persistent.h>
 #include <linux/random.h>
+#include <linux/suspend.h>
 #include <linux/trace_events.h>
 
 #include "recorder.h"
@@ -166,10 +167,19 @@ static int rng_ready(struct notifier_block *nb, unsigned long unused, void *data
 	return NOTIFY_OK;
 }
 
+/* Its clock conversions have changed. A syscore resume is too early to wake a worker. */
+static int resumed(struct notifier_block *nb, unsigned long action, void *unused)
+{
+	if (action == PM_POST_SUSPEND || action == PM_POST_HIBERNATION)
+		perf_persistent_retry();
+	return NOTIFY_OK;
+}
+
 /* Trace events come and go at priority 1. */
 static struct notifier_block module_going_nb = { .notifier_call = module_going, .priority = 2 };
 static struct notifier_block module_nb = { .notifier_call = module_changed, .priority = -1 };
 static struct notifier_block rng_ready_nb = { .notifier_call = rng_ready };
+static struct notifier_block resumed_nb = { .notifier_call = resumed };
 
 static int __init recorders_refresh_init(void)
 {
@@ -178,6 +188,7 @@ static int __init recorders_refresh_init(void)
 
 	register_module_notifier(&module_going_nb);
 	register_module_notifier(&module_nb);
+	register_pm_notifier(&resumed_nb);
 	execute_with_initialized_rng(&rng_ready_nb);
 	return min(state, 0);
 }
