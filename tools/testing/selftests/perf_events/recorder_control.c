@@ -144,6 +144,48 @@ TEST_F(control, gate)
 	EXPECT_HITS(data_snapshot(0), 0, 30, 35);
 }
 
+static void leave_cpu1_and_return(void)
+{
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, pin_to_cpu(1));
+}
+
+/* Later switches must not replace those that a kept trace is decoded with. */
+TEST_F(control, switches_pause_with_the_trace)
+{
+	struct {
+		struct perf_event_header header;
+		__u32 pid, tid;
+	} start;
+	struct perf_event_header next;
+	struct request request;
+	struct ring ring;
+	int fd;
+
+	request_init(&request, NAME, PERF_RECORDER_F_DISCARD | PERF_RECORDER_F_SOFT_DISABLE);
+	request_add_aux(&request, "perf_test");
+	fd = attach(create(&request), 1, PERF_RECORDER_CONTROL);
+	ring = map_ring(fd, RING_SIZE, PROT_READ);
+
+	for (int window = 0; window < 2; window++) {
+		__u64 head = ring_head(&ring);
+
+		leave_cpu1_and_return();
+		EXPECT_EQ(head, ring_head(&ring));
+
+		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_GATE, PERF_GATE_ON));
+		leave_cpu1_and_return();
+		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_GATE, PERF_GATE_OFF));
+
+		ring_copy(&ring, head, &start, sizeof(start));
+		EXPECT_EQ(PERF_RECORD_ITRACE_START, start.header.type);
+		EXPECT_EQ(getpid(), start.tid);
+		ring_copy(&ring, head + start.header.size, &next, sizeof(next));
+		EXPECT_EQ(PERF_RECORD_SWITCH_CPU_WIDE, next.type);
+	}
+}
+
 TEST_F(control, aux_that_cannot_pause)
 {
 	struct request request;
