@@ -17,6 +17,7 @@ int perf_persistent_attach(struct perf_event_attr *attr, pid_t pid, int cpu, int
 			   unsigned long flags);
 void perf_persistent_retry(void);
 void perf_persistent_freeze(enum perf_recorder_end why);
+void perf_persistent_emergency_restart(void);
 void perf_persistent_stop_cpu(void);
 void perf_persistent_save_vmcoreinfo(void);
 unsigned int perf_persistent_dump_ranges(struct crash_mem *cmem);
@@ -33,6 +34,7 @@ static inline int perf_persistent_attach(struct perf_event_attr *attr, pid_t pid
 
 static inline void perf_persistent_retry(void) { }
 static inline void perf_persistent_freeze(enum perf_recorder_end why) { }
+static inline void perf_persistent_emergency_restart(void) { }
 static inline void perf_persistent_stop_cpu(void) { }
 static inline void perf_persistent_save_vmcoreinfo(void) { }
 static inline unsigned int perf_persistent_dump_ranges(struct crash_mem *cmem) { return 0; }

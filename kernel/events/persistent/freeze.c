@@ -98,10 +98,19 @@ static void queue_settle_work(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(settle_irq_work, queue_settle_work);
 
+static void freeze_rings(struct recorder *rec)
+{
+	struct recorder_ring *ring;
+
+	/* It writes a record as it stops, so it goes first. */
+	stop_local_aux(rec);
+	recorder_for_each_ring(ring, rec)
+		WRITE_ONCE(ring->rb->paused, RING_BUFFER_FROZEN);
+}
+
 static void freeze(struct recorder *rec, enum perf_recorder_end why)
 {
 	struct perf_image_status *status = &rec->root->status;
-	struct recorder_ring *ring;
 
 	if (why == PERF_RECORDER_END_OOPS && (rec->info.flags & PERF_RECORDER_F_FREEZE_PANIC ||
 					      recorder_state(rec) != PERF_RECORDER_RUNNING))
@@ -111,14 +120,7 @@ static void freeze(struct recorder *rec, enum perf_recorder_end why)
 	if (cmpxchg(&status->end, PERF_RECORDER_END_NONE, why) != PERF_RECORDER_END_NONE)
 		return;
 
-	/* It writes a record as it stops, so it goes first. */
-	stop_local_aux(rec);
-	recorder_for_each_ring(ring, rec)
-		WRITE_ONCE(ring->rb->paused, RING_BUFFER_FROZEN);
-
-	if (why == PERF_RECORDER_END_NONE)
-		return;
-
+	freeze_rings(rec);
 	cmpxchg(&status->state, PERF_RECORDER_RUNNING,
 		why == PERF_RECORDER_END_SHUTDOWN ? PERF_RECORDER_STOPPED : PERF_RECORDER_FROZEN);
 	recorder_set_ref_time(status);
@@ -148,7 +150,7 @@ static void flush_regions(void)
 
 /**
  * perf_persistent_freeze() - stop the recorders, to keep the evidence
- * @why: what has happened, or PERF_RECORDER_END_NONE just before a reset
+ * @why: what has happened
  *
  * Context: Any, and any number of times.
  */
@@ -170,8 +172,19 @@ void perf_persistent_freeze(enum perf_recorder_end why)
 
 	if (why == PERF_RECORDER_END_OOPS)
 		irq_work_queue(&settle_irq_work);
-	else if (why == PERF_RECORDER_END_SHUTDOWN || why == PERF_RECORDER_END_NONE)
+	else if (why == PERF_RECORDER_END_SHUTDOWN)
 		flush_regions();
+}
+
+/* Keep what was recorded. The next boot sees a reset, whose cause is unknown. */
+void perf_persistent_emergency_restart(void)
+{
+	struct recorder *rec;
+
+	guard(irqsave)();
+	for_each_recorder_lockless(rec)
+		freeze_rings(rec);
+	flush_regions();
 }
 
 /* By now the other CPUs have halted. */
