@@ -352,7 +352,6 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 			 struct recorder_spec *why)
 {
 	int cpu, err;
-	size_t used;
 
 	guard(mutex)(&recorders_run_mutex);
 
@@ -371,7 +370,6 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		if (!(event->flags & PERF_IMAGE_EVENT_F_AUX))
 			continue;
 
-		used = rec->region.used;
 		err = recorder_add_aux(rec, instance, why);
 		if (!err) {
 			WRITE_ONCE(rec->cpu[cpu].aux_event, instance);
@@ -379,13 +377,8 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		}
 
 		/* Without a ring nobody starts it, and the next call tries again. */
-		scoped_guard(mutex, &instance->mmap_mutex) {
-			rb_release_aux_kernel(instance, ring->rb);
+		scoped_guard(mutex, &instance->mmap_mutex)
 			ring_buffer_attach(instance, NULL);
-		}
-		if (rb_has_aux(ring->rb))
-			rb_free_aux(ring->rb);
-		rec->region.used = used;
 
 		if (!event->described)
 			return err;

@@ -128,28 +128,47 @@ static int aux_from_region(struct recorder *rec, struct perf_event *event,
 	return 0;
 }
 
-/* Give the AUX event @event, which has its ring, its buffer. Under both mutexes. */
-int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct recorder_spec *why)
+static int aux_alloc(struct recorder *rec, struct perf_event *event, struct recorder_mem *aux,
+		     struct recorder_spec *why)
 {
-	struct recorder_ring *ring = rec->cpu[event->cpu].ring[PERF_RECORDER_RING_DATA];
-	struct perf_image_ring_ref *ref = &rec->root->cpu[event->cpu].ring[PERF_RECORDER_RING_AUX];
-	struct perf_buffer *rb = ring->rb;
-	struct recorder_mem aux = {};
+	struct perf_buffer *rb = event->rb;
 	int err;
 
 	if (rec->region.mem.addr)
-		err = aux_from_region(rec, event, &aux, why);
+		err = aux_from_region(rec, event, aux, why);
 	else
 		err = recorder_mem_check(why, rec->aux_size);
 	if (err)
 		return err;
 
 	err = rb_alloc_aux_kernel(event, rec->aux_size);
-	if (!err && !aux.addr)
-		err = recorder_mem_map(&aux, rb->aux_pages, rb->aux_nr_pages);
+	if (!err && !aux->addr) {
+		err = recorder_mem_map(aux, rb->aux_pages, rb->aux_nr_pages);
+		if (err) {
+			rb_release_aux_kernel(event, rb);
+			rb_free_aux(rb);
+		}
+	}
 	if (err)
 		return recorder_spec_fail(why, err, "no AUX buffer of %zu KiB on CPU %d: %pe",
 					  rec->aux_size / SZ_1K, event->cpu, ERR_PTR(err));
+	return 0;
+}
+
+/* Give the AUX event @event, which has its ring, its buffer. Under both mutexes. */
+int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct recorder_spec *why)
+{
+	struct recorder_ring *ring = rec->cpu[event->cpu].ring[PERF_RECORDER_RING_DATA];
+	struct perf_image_ring_ref *ref = &rec->root->cpu[event->cpu].ring[PERF_RECORDER_RING_AUX];
+	size_t used = rec->region.used;
+	struct recorder_mem aux = {};
+	int err;
+
+	err = aux_alloc(rec, event, &aux, why);
+	if (err) {
+		rec->region.used = used;
+		return err;
+	}
 
 	if (!aux.phys)
 		recorder_mem_charge(aux.size);
@@ -157,7 +176,7 @@ int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct reco
 	/* Pairs with mmap(), which cannot take our mutexes. */
 	smp_store_release(&ring->has_aux, true);
 	ref->user_page = recorder_mem_phys(&ring->mem, 0);
-	ref->reserved = field_phys(ring, &rb->aux_nest);
+	ref->reserved = field_phys(ring, &ring->rb->aux_nest);
 	recorder_mem_describe(&aux, 0, aux.size, &ref->bytes);
 	WRITE_ONCE(rec->info.ring_size[PERF_RECORDER_RING_AUX], aux.size);
 	return 0;
