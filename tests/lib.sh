@@ -9,6 +9,10 @@ FLAVOR=${FLAVOR:-default} ARCH=${ARCH:-x86_64}
 TMP=$(mktemp -d)
 trap 'rm -rf "$TMP"' EXIT
 
+# setting NAME: that variable of scripts/lib.sh, such as SRC.
+# shellcheck source=/dev/null
+setting() { (. "$ROOT/scripts/lib.sh" && echo "${!1-}"); }
+
 pass() { echo "ok - $1"; }
 fail() { echo "not ok - $1"; }
 skip() { echo "ok - $1 # SKIP ${2:-}"; }

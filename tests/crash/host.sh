@@ -4,8 +4,6 @@
 # as one would on another machine. CRASH_FULL=1 asks for the long runs.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-# shellcheck source=/dev/null disable=SC2153
-setting() { (. "$ROOT/scripts/lib.sh" && echo "${!1-}"); }
 installed=$(setting INSTALLED) tools=$(setting HOST_INSTALLED)
 perf() { "$tools/perf/perf" "$@"; }
 stock_perf() { "$tools/perf-stock/perf" "$@"; }

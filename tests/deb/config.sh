@@ -3,8 +3,7 @@
 # What `make deb` makes of Debian's kernel config, and of bad ones.
 . "$(dirname "$0")/../lib.sh"
 
-# shellcheck disable=SC2016 # for the inner shell
-source=$(bash -c '. "$0" && echo "$SRC/deb"' "$ROOT/scripts/lib.sh")
+source=$(setting SRC)/deb
 debian=/usr/src/linux-config-6.1/config.amd64_none_amd64.xz
 
 # configure LINE...: from Debian's config and those lines.

@@ -6,8 +6,7 @@
 
 x86_only "fuzzing on the host" "it uses the x86 build" || exit 0
 
-{ read -r sources; read -r builds; } < <(bash -c '. "$0"; echo "$SRC"; echo "$BUILD"' \
-	"$ROOT/scripts/lib.sh")
+sources=$(setting SRC) builds=$(setting BUILD)
 targets=$ROOT/tests/fuzz
 corpus=$TMP/corpus
 mkdir "$corpus"

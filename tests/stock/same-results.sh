@@ -4,8 +4,7 @@
 # PERF_TEST_SECONDS limits each suite of "perf test"; one that runs out is a skip.
 . "$(dirname "$0")/../lib.sh"
 
-# shellcheck source=/dev/null
-source=$(. "$ROOT/scripts/lib.sh" && echo "$SRC")
+source=$(setting SRC)
 for flavor in stock default; do
 	vm --flavor $flavor --memory 1024 --timeout 0 -- bash "$ROOT/tests/guest/upstream.sh" \
 		"$source" "${PERF_TEST_SECONDS:-40}" "${PERF_TESTS:-}" >"$TMP/$flavor"

@@ -3,7 +3,7 @@
 # Helpers for the tests of perf persistent that need no guest. They work in $TMP.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-installed=$(bash -c '. "$0" && echo "$HOST_INSTALLED"' "$ROOT/scripts/lib.sh")
+installed=$(setting HOST_INSTALLED)
 PATH=$(realpath "$installed/perf"):$PATH
 readers=(perf "$(realpath "$installed/perf-stock")/perf" /usr/bin/perf)
 reader_names=(patched unpatched Debian)
