@@ -22,12 +22,10 @@ tree export series lint deb: packages
 check-patches check-configs docs: packages
 	@scripts/lint $(@:check-%=%)
 
-# The tests read what the patched perf writes with an unpatched one.
+# The tests read what the patched perf writes with an unpatched one, in the guest and on the host.
 test: all
-	@FLAVOR=default scripts/build-perf
-	@FLAVOR=stock scripts/build-perf
-	@ARCH=x86_64 FLAVOR=default scripts/build-perf
-	@ARCH=x86_64 FLAVOR=stock scripts/build-perf
+	@for arch in $(sort x86_64 $(ARCH)); do for flavor in default stock; do \
+		ARCH=$$arch FLAVOR=$$flavor scripts/build-perf || exit; done; done
 	@scripts/run-tests
 
 test-stock: all
