@@ -75,5 +75,6 @@ int create_recorder(const struct source *source);
 /* flip.c, tool.c */
 double measure_flip(const char *how);
 double measure_tool(const char *what);
+int create_with_tool(char *name, char *event);
 
 #endif /* BENCH_H */

@@ -4,6 +4,7 @@
  *
  *   discard, kb=N	the mode, and the size of the data ring
  *   many		with about a hundred more tracepoints, which are not hit
+ *   tool		made by "perf persistent create", with its defaults
  */
 #include <glob.h>
 
@@ -89,7 +90,10 @@ int create_recorder(const struct source *source)
 	if (option("many"))
 		add_quiet_events(&recorder);
 
-	id = ioctl(attach(0, -1, true), PERF_EVENT_IOC_CREATE_RECORDER, &recorder);
+	if (option("tool"))
+		id = create_with_tool(recorder.name, (char *)(unsigned long)events[0].name);
+	else
+		id = ioctl(attach(0, -1, true), PERF_EVENT_IOC_CREATE_RECORDER, &recorder);
 	if (id < 0)
 		err(1, "cannot create a recorder: %s", error);
 	ids[nr_ids++] = id;

@@ -30,6 +30,7 @@ done
 
 section "Other recorders, against ftrace"
 t=sched_switch
+row "from perf persistent create" new/$t:recorder+tool stock/$t:ftrace 0.5
 row "mode=discard" new/$t:recorder+discard stock/$t:ftrace 0.5
 row "a 16 KiB ring" new/$t:recorder+kb=16 stock/$t:ftrace 0.5
 row "a 64 MiB ring" new/$t:recorder+kb=65536 stock/$t:ftrace 0.5

@@ -63,6 +63,13 @@ static double best_run(char **argv, char **undo)
 	return best;
 }
 
+/* Returns the id. */
+int create_with_tool(char *name, char *event)
+{
+	run(PERF("create", name, "-e", event));
+	return must(read_number(PMU_DIR "/persistent/recorders/%s/id", name));
+}
+
 static void fill_recorder(void)
 {
 	const struct source *source = find_source("sys_enter");
