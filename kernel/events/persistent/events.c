@@ -348,6 +348,26 @@ int recorder_events_open(struct recorder *rec, struct recorder_spec *strict)
 	return 0;
 }
 
+static int connect_aux(struct recorder *rec, struct perf_event *instance, struct recorder_spec *why)
+{
+	int err;
+
+	/* Whoever revokes it needs this to take the PMU away. */
+	guard(mutex)(&instance->mmap_mutex);
+
+	if (is_revoked(instance))
+		err = recorder_spec_fail(why, -ENODEV, "its PMU has gone");
+	else
+		err = recorder_add_aux(rec, instance, why);
+
+	/* Without a ring nobody starts it, and the next call tries again. */
+	if (err)
+		ring_buffer_attach(instance, NULL);
+	else
+		WRITE_ONCE(rec->cpu[instance->cpu].aux_event, instance);
+	return err;
+}
+
 static int event_connect(struct recorder *rec, struct recorder_event *event,
 			 struct recorder_spec *why)
 {
@@ -370,19 +390,11 @@ static int event_connect(struct recorder *rec, struct recorder_event *event,
 		if (!(event->flags & PERF_IMAGE_EVENT_F_AUX))
 			continue;
 
-		err = recorder_add_aux(rec, instance, why);
-		if (!err) {
-			WRITE_ONCE(rec->cpu[cpu].aux_event, instance);
-			continue;
-		}
-
-		/* Without a ring nobody starts it, and the next call tries again. */
-		scoped_guard(mutex, &instance->mmap_mutex)
-			ring_buffer_attach(instance, NULL);
-
-		if (!event->described)
+		err = connect_aux(rec, instance, why);
+		if (err && !event->described)
 			return err;
-		event_skip_cpu(rec, event, err, why);
+		if (err)
+			event_skip_cpu(rec, event, err, why);
 	}
 	return 0;
 }

@@ -155,7 +155,7 @@ static int aux_alloc(struct recorder *rec, struct perf_event *event, struct reco
 	return 0;
 }
 
-/* Give the AUX event @event, which has its ring, its buffer. Under both mutexes. */
+/* Give @event, which has its ring, its AUX buffer. Under both mutexes and its mmap_mutex. */
 int recorder_add_aux(struct recorder *rec, struct perf_event *event, struct recorder_spec *why)
 {
 	struct recorder_ring *ring = rec->cpu[event->cpu].ring[PERF_RECORDER_RING_DATA];

@@ -2,6 +2,8 @@
 /* Creating, attaching to and controlling recorders, and what is refused. */
 #define _GNU_SOURCE
 
+#include <sys/resource.h>
+
 #include "recorder_read.h"
 
 #define BAD_ADDRESS	8
@@ -184,6 +186,43 @@ TEST_F(control, switches_pause_with_the_trace)
 		ring_copy(&ring, head + start.header.size, &next, sizeof(next));
 		EXPECT_EQ(PERF_RECORD_SWITCH_CPU_WIDE, next.type);
 	}
+}
+
+static long context_switches(void)
+{
+	struct rusage usage;
+
+	ASSERT_EQ(0, getrusage(RUSAGE_SELF, &usage));
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+TEST_F(control, busy_gate_names_only_new_tasks)
+{
+	long switches, starts = 0;
+	struct records records;
+	struct request request;
+	struct ring ring;
+	int fd;
+
+	ASSERT_EQ(0, pin_to_cpu(1));
+	switches = -context_switches();
+	request_init(&request, NAME, PERF_RECORDER_F_DISCARD | PERF_RECORDER_F_NO_SIDEBAND);
+	request_add_aux(&request, "perf_test");
+	fd = attach(create(&request), 1, PERF_RECORDER_CONTROL);
+	ring = map_ring(fd, RING_SIZE, PROT_READ);
+
+	for (int window = 0; window < 500; window++) {
+		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_GATE, PERF_GATE_OFF));
+		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_GATE, PERF_GATE_ON));
+	}
+	switches += context_switches();
+
+	records = records_mapped(&ring, false);
+	for (size_t i = 0; i < records.count; i++)
+		starts += records.at[i]->type == PERF_RECORD_ITRACE_START;
+	/* One is for the start, and this PMU's first resume has another. */
+	EXPECT_LE(1, starts);
+	EXPECT_GE(switches + 2, starts);
 }
 
 TEST_F(control, aux_that_cannot_pause)
