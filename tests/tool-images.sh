@@ -20,6 +20,7 @@ check_eq 'save' 0 "$(save --image flight.img)"
 check_eq 'the report' "Recorder: flight (frozen, overwrite)
 Boot: 00010203-0405-0607-0809-0a0b0c0d0e0f (another boot), Linux 7.3.0-test on elsewhere
 Ended: panic at 2027-01-01 00:00:10 UTC (10.000000 s after boot)
+Samples: from 1.000011 to 5.000000 s after boot
 Lost: 0 records
 Wrapped: data on CPU 0
 Pending: late:event
@@ -30,6 +31,12 @@ Saved 63 samples to out.data" "$(cat report)"
 check_eq 'hits with equal times stay in order' 44-99 "$(hits)"
 check_eq 'only its owner can read the file' 600 "$(stat -c %a out.data)"
 cp out.data flight.data
+
+check_eq 'save --time keeps a span' '0 44-47' \
+	"$(save --image flight.img --time 1,1.0000115) $(hits)"
+perf persistent save -q --image flight.img -o out.data
+check_eq 'the file that a save replaces is kept' '4 samples' \
+	"$(/usr/bin/perf script -i out.data.old -F tid 2>/dev/null | wc -l) samples"
 
 each_reader 'tracepoint fields, with the CPU and period restored' \
 	'daemon 100 [000] 1.000011: 1 test:seq: seq=44 func=caller what=constant
@@ -81,6 +88,8 @@ for i in "${!readers[@]}"; do
 	check_eq "LOST records (${reader_names[i]} perf)" '5 37' \
 		"$("${readers[i]}" script -i out.data --show-lost-events 2>/dev/null |
 			sed -n 's/.*\[000\].*PERF_RECORD_LOST lost //p' | xargs)"
+	check_eq "their total (${reader_names[i]} perf)" '# Total Lost Samples: 42' \
+		"$("${readers[i]}" report -i out.data --stdio 2>/dev/null | grep 'Total Lost')"
 done
 check_eq 'a recorder with no open event is saved' 0 "$(save --image unopened.img)"
 each_reader '... and can be read' dummy evlist -i out.data
@@ -141,6 +150,9 @@ done <<'END'
 --vmcore two.dump|has 2 recorders; name one
 --vmcore two.dump other|has no recorder 'other'
 ../name|bad recorder name
+flight.img|is a file: give it with --image
+--image flight.img --time soon|bad --time 'soon'
+--image flight.img --time 5,1|bad --time '5,1'
 one two|unexpected 'two'
 END
 check_fails 'a write that fails' 'cannot write kept/perf.data: File too large' \

@@ -9,6 +9,7 @@
 #include <linux/errno.h>
 #include <linux/types.h>
 
+struct perf_event;
 struct seq_file;
 
 typedef int (*perf_trace_event_fn)(const char *system, const char *name, int id, void *data);
@@ -20,6 +21,7 @@ typedef void (*module_text_fn)(const char *name, unsigned long start, unsigned l
 int perf_trace_for_each_event(perf_trace_event_fn fn, void *data);
 int perf_trace_show_format(struct seq_file *m, int id);
 void perf_trace_show_strings(struct seq_file *m);
+const char *perf_trace_filter_error(struct perf_event *event, const char *filter_str);
 #else
 static inline int perf_trace_for_each_event(perf_trace_event_fn fn, void *data) { return 0; }
 static inline int perf_trace_show_format(struct seq_file *m, int id) { return -ENOENT; }

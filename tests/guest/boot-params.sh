@@ -45,6 +45,7 @@ mixed() {
 }
 
 off() {
+	check "off says that it overrides the others" grep 'perf_persistent: off: no other' <(dmesg)
 	check_eq "no recorder starts, before or after it, or built in" "" "$(recorders)"
 	check_eq "nothing is complained of" "" "$(cat "$TMP/complaints")"
 	check "one can still be made" perf persistent create later -e cs

@@ -24,6 +24,7 @@ on_cpu 0 'hits 2'
 on_cpu 1 'hits 3; off; hits 500'
 on_cpu 0 'hits 500; off'
 check_eq "it stops all CPUs, and ends with the trigger" "5 kill, 1 times" "$(recorded flight)"
+check "save says that the gate is closed" grep -x 'Gate: closed on CPU 0-1' log
 perf persistent gate flight on
 on_cpu 0 'hits 4; off; hits 5'
 check_eq "it works again once the gate is open" "5 kill, 1 times, 4 kill, 1 times" \
@@ -40,6 +41,18 @@ check_eq "the triggers flip it for all tasks, and do not nest" \
 check_eq "other events see the triggers' hits" "2 1 2" \
 	"$(awk -F, '/^[0-9]/ { print $1 }' counts | xargs)"
 
+check_eq "list shows the triggers" "gate on at $ON gate off at $ADJUST" \
+	"$(perf persistent list both | grep '^ *gate' | xargs)"
+
+create twice -e "$HIT" --gate-off "$OFF" --gate-off "$ADJUST"
+on_cpu 0 'hits 2; off; hits 3'
+perf persistent gate twice on
+on_cpu 0 'hits 4; adjust; hits 5'
+check_eq "a repeated option adds triggers" "6 kill" "$(recorded twice)"
+check_eq "list --json shows them" "[\"\",\"$OFF,$ADJUST\"]" \
+	"$(perf persistent list --json twice | jq -c '.[0] | [.gate_on, .gate_off]')"
+perf persistent remove twice
+
 perf probe -q -a gate:pwd=set_fs_pwd
 check "create with a probe" create probed -e "$HIT" --gate-off gate:pwd
 echo 0 >/sys/devices/system/cpu/cpu1/online
@@ -48,10 +61,10 @@ echo 1 >/sys/devices/system/cpu/cpu1/online
 on_cpu 1 'hits 4'
 check_eq "it also closes an offline CPU's gate" "2 kill" "$(recorded probed)"
 
-before=$(pins)
+before=$(pins) # each recorder's links, and a label for each option
 check "remove" perf persistent remove probed
 check "it frees the probe at once" perf probe -q -d gate:pwd
-check_eq "and leaves the other triggers" $((before - 1)) "$(pins)"
+check_eq "and leaves the other triggers" $((before - 2)) "$(pins)"
 perf persistent remove flight
 perf persistent remove both
 check_eq "no trigger outlives its recorder" 0 "$(pins)"

@@ -24,6 +24,8 @@ check_eq "windows nest and hold both triggers; an unpatched perf reads them" \
 check_eq "--gate-on alone; a child starts outside; only events with the term are gated" \
 	"1 times, 3 kill" \
 	"$(recorded 'off; hits 2; on; (hits 9); hits 3' -e "$HIT/soft_disable/,$OFF" --gate-on "$ON")"
+check_eq "a repeated option adds triggers" "3 kill" \
+	"$(recorded 'hits 2; on; hits 3' -e "$HIT" --gate-on "$ON" --gate-on "$ADJUST")"
 check_eq "--gate-off alone, on a tracepoint; soft_disable=0 exempts an event" \
 	"2 kill, 1 oom_score_adj_update, 1 times" \
 	"$(recorded 'hits 2; adjust; hits 3; adjust; off' \

@@ -33,7 +33,7 @@ create old -e $seq|cannot create 'old': .*exist
 create bad -e no_such:event|no_such:event
 create bad -e $seq -e ref-cycles|cannot create 'bad': .*cycles
 create bad -e {cpu-clock,page-faults}|cpu-clock: .*group
-create bad -e $seq --filter nonsense==1|cannot create 'bad': .*perf_test_seq
+create bad -e $seq --filter nonsense==1|cannot create 'bad': .*perf_test_seq.*Field not found
 create bad -e $seq --size 4x|bad --size '4x'
 create bad -e $seq --size -1|bad --size '-1'
 create bad -e $seq --size 0|bad --size '0'
@@ -135,6 +135,19 @@ sleep 0.1
 save sched
 check 'perf sched reads it' sh -c '/usr/bin/perf sched -i sched.data timehist 2>&1 | grep " sleep\["'
 pp remove sched
+
+# CPU 0's ring wraps, so CPU 1's hits are older than all that it has left.
+echo 0 >$module/counts
+pp create uneven -e $seq --size 4K --sideband-size 0
+produce 1 fire 5
+produce 0 fire 100
+produce 1 fire 5
+save uneven
+span=$(sed -n 's/^Uneven: .* --time //p' uneven.report)
+check_eq 'save names the span in which all CPUs are complete' '0:44-99 1:5-9' \
+	"$(saved_runs uneven --time "$span")"
+check_fails '... and that is not uneven' '^0$' grep -c Uneven uneven.report
+pp remove uneven
 
 pp create trace -e perf_test// --aux-size 8K
 produce 1 aux_fire 4096

@@ -66,6 +66,16 @@ check_eq 'the next resumes with no gap' 0:250-412 "$(runs_in second.data)"
 check 'and reports what the ring lost' grep -x 'Lost: 87 records' second.data.report
 check 'its file is an ordinary one' sh -c '/usr/bin/perf report -i second.data --header-only | grep "data offset"'
 
+pp clear queue
+for _ in 1 2 3; do
+	produce 0 fire 5
+	rm -f again.data.report
+	follow queue again.data
+	finish
+done
+check_eq "a follower keeps the files of those before it" '0:500-504 0:505-509 0:510-514' \
+	"$(for file in again.data{.1,.2,}; do runs_in $file; done | xargs)"
+
 produce 1 fire 1
 check_fails 'a script that does not start' 'unknown option' pp script queue --follow -- --nonsense
 check_eq '... consumes nothing' 1:60-60 "$(saved_runs queue)"
@@ -77,6 +87,28 @@ produce 1 fire 1
 check 'script --follow prints a single record at once' eventually grep -q 'cpu=1 seq=61 ' printed
 pp remove queue
 check 'and ends when the recorder is removed' wait "$follower"
+
+restart
+pp create queue -e $seq --mode discard --size 64K --sideband-size 0
+produce 0 fire 1
+timeout 120 perf persistent script queue --follow >/dev/full 2>script.report
+check_eq 'script --follow ends when it cannot print' 1 $?
+check '... and says why' grep 'Cannot write to standard output: No space' script.report
+
+mkdir small
+mount -t tmpfs -o size=64K none small
+produce 0 fire 10
+perf persistent save queue --follow -o small/full.data 2>full.report &
+follower=$!
+eventually grep -qs Following full.report
+suspend_follower
+produce 0 fire 900
+kill -CONT "$follower"
+wait "$follower"
+check_eq 'after a full disk, each record is in the file or in the ring' '1 0:1-10 0:11-910' \
+	"$? $(runs_in small/full.data.part) $(saved_runs queue)"
+umount small
+pp remove queue
 
 pp create trace -e perf_test// --mode discard --aux-size 8K
 follow trace trace.data

@@ -20,8 +20,11 @@ if [ "$VM_BOOT" = 0 ]; then
 	echo c >/proc/sysrq-trigger
 fi
 
+check_fails "a crash's image is not removed with its recorder" "previous boot \(panic\).*'forget'" \
+	perf persistent remove spare
 check 'forget frees an image' sh -c '[ -e "$0" ] && perf persistent forget spare && [ ! -e "$0" ]' \
 	"$recorders/spare/previous"
+check '... and then the recorder can go' perf persistent remove spare
 
 boot_id=$(cat "$share/boot_id")
 check 'list shows that an image waits' grep '^box .* previous$' <(perf persistent list)

@@ -96,9 +96,8 @@ static int run_create(const struct subcommand *self, int argc, const char **argv
 		OPT_BOOLEAN(0, "disabled", &create.disabled, "create it stopped"),
 		OPT_BOOLEAN(0, "soft-disable", &create.soft_disable,
 			    "create it with its gate closed"),
-		OPT_STRING(0, "gate-on", &create.gate_on, "event", "open the gate at this event"),
-		OPT_STRING(0, "gate-off", &create.gate_off, "event",
-			   "close the gate at this event"),
+		OPT_TRIGGERS("gate-on", &create.gate_on, "open the gate at this event"),
+		OPT_TRIGGERS("gate-off", &create.gate_off, "close the gate at this event"),
 		OPT_VERBOSE,
 		OPT_END()
 	};
@@ -108,6 +107,8 @@ static int run_create(const struct subcommand *self, int argc, const char **argv
 		return persistent__nomem();
 	ret = parse(self, argc, argv, options, 1, 1) ?: persistent__create(argv[0], &create);
 	evlist__put(create.evlist);
+	free(create.gate_on);
+	free(create.gate_off);
 	return ret;
 }
 
@@ -117,11 +118,34 @@ static int run_control(const struct subcommand *self, int argc, const char **arg
 {
 	struct recorder recorder;
 
+	return parse(self, argc, argv, no_options, 1, 1) ?: recorder__find(&recorder, argv[0]) ?:
+	       recorder__control(&recorder, self->name, self->request, 0);
+}
+
+/* The previous boot's image goes with its recorder, and may be all there is of a crash. */
+static int check_no_crash(const char *name)
+{
+	struct image image;
+	int ret = 0;
+
+	if (recorder__open_image(name, "previous", &image))
+		return 0;
+	if (image.status.end != PERF_RECORDER_END_SHUTDOWN)
+		ret = persistent__error("'%s' has an image of the previous boot (%s); %s", name,
+					image__end_name(&image), "'archive' or 'forget' it first");
+	image__close(&image);
+	return ret;
+}
+
+static int run_remove(const struct subcommand *self, int argc, const char **argv)
+{
+	struct recorder recorder;
+
 	if (parse(self, argc, argv, no_options, 1, 1) || recorder__find(&recorder, argv[0]) ||
+	    check_no_crash(recorder.name) ||
 	    recorder__control(&recorder, self->name, self->request, 0))
 		return -1;
-	if (self->request == PERF_EVENT_IOC_REMOVE_RECORDER)
-		bpf_gate__unpin_recorder(recorder.name, recorder.id);
+	bpf_gate__unpin_recorder(recorder.name, recorder.id);
 	return 0;
 }
 
@@ -159,11 +183,13 @@ static bool same_file(const char *a, const char *b)
 static int run_save(const struct subcommand *self, int argc, const char **argv)
 {
 	struct save_options save = { .announce = true };
-	const char *path = "perf.data";
+	const char *path = "perf.data", *time = NULL;
 	struct source source = {};
 	struct output out;
 	const struct option options[] = {
 		OPT_STRING('o', "output", &path, "file", "where to write; - for standard output"),
+		OPT_STRING(0, "time", &time, "start,stop",
+			   "keep only the samples of this span, in seconds after boot"),
 		OPT_BOOLEAN_SET(0, "standalone", &save.standalone, &save.standalone_set,
 				"include the kernel symbols that the samples use"),
 		OPT_SAVE(&save),
@@ -173,11 +199,19 @@ static int run_save(const struct subcommand *self, int argc, const char **argv)
 
 	if (parse(self, argc, argv, options, 0, 1) || check_follow(&source, &save))
 		return -1;
+	if (time && save.follow)
+		return persistent__error("give only one of --follow and --time");
+	if (time && perf_time__parse_str(&save.time, time))
+		return persistent__error("bad --time '%s': give seconds, as in 2.5,4 or 2.5,",
+					 time);
 	if (same_file(source.image ?: source.vmcore, path))
 		return persistent__error("%s is both the input and the output", path);
 	source.name = argv[0];
 	output__catch_signals();
-	return output__open(&out, path, save.follow) ?: persistent__save(&source, &out, &save);
+	if (output__open(&out, path, save.follow))
+		return -1;
+	out.backup = OUTPUT_BACKUP_LAST;
+	return persistent__save(&source, &out, &save);
 }
 
 /* Run perf script on @input, with the user's @argv. */
@@ -297,7 +331,7 @@ static const struct subcommand subcommands[] = {
 	SUBCOMMAND("stop", "<name>", run_control, PERF_EVENT_IOC_DISABLE),
 	SUBCOMMAND("clear", "<name>", run_control, PERF_EVENT_IOC_RESET),
 	SUBCOMMAND("gate", "<name> on|off", run_gate, PERF_EVENT_IOC_GATE),
-	SUBCOMMAND("remove", "<name>", run_control, PERF_EVENT_IOC_REMOVE_RECORDER),
+	SUBCOMMAND("remove", "<name>", run_remove, PERF_EVENT_IOC_REMOVE_RECORDER),
 	SUBCOMMAND("save", "[<name>] [<options>]", run_save, 0),
 	SUBCOMMAND("script", "[<name>] [<options>] [-- <perf script options>]", run_script, 0),
 	SUBCOMMAND("archive", "[<options>]", run_archive, 0),

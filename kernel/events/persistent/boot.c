@@ -45,6 +45,9 @@ static void __init start_recorder(const char *param, bool builtin)
 
 static int __init start_recorders(void)
 {
+	if (recorders_off && nr_params)
+		recorder_log(KERN_INFO, "off", "no other perf_persistent= takes effect");
+
 	/* A kdump kernel inherits the command line, and would wipe the evidence. */
 	if (recorders_off || is_kdump_kernel())
 		return 0;

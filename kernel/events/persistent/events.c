@@ -219,14 +219,19 @@ static struct perf_event *create_gated(struct recorder *rec, struct recorder_eve
 
 static int set_filter(struct perf_event *instance, char *filter, struct recorder_spec *why)
 {
-	int err = -EINVAL;
+	const char *cause = NULL;
 
 #ifdef CONFIG_EVENT_TRACING
-	err = ftrace_profile_set_filter(instance, instance->attr.config, filter);
-#endif
+	int err = ftrace_profile_set_filter(instance, instance->attr.config, filter);
+
+	if (!err)
+		return 0;
 	if (err == -ENOMEM)
 		return recorder_spec_fail(why, err, "out of memory");
-	return err ? recorder_spec_fail(why, -EINVAL, "bad filter '%.96s'", filter) : 0;
+	cause = perf_trace_filter_error(instance, filter);
+#endif
+	return recorder_spec_fail(why, -EINVAL, "bad filter '%.96s': %s", filter,
+				  cause ?: "this event cannot have it");
 }
 
 static int open_on_cpu(struct recorder *rec, struct recorder_event *event, int cpu,

@@ -3,6 +3,7 @@
 #ifndef PERF_UTIL_BPF_GATE_H
 #define PERF_UTIL_BPF_GATE_H
 
+#include <limits.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
 #include "bpf_trigger.h"
@@ -19,6 +20,8 @@
  */
 int bpf_gate__pin_recorder(const char *name, __u64 id, int control_fd,
 			   const char *on, const char *off);
+/* Gives the @on or the @off that was pinned, or an empty string. */
+void bpf_gate__read_triggers(const char *name, __u64 id, bool on, char events[PATH_MAX]);
 /* Does nothing for a recorder without triggers. */
 void bpf_gate__unpin_recorder(const char *name, __u64 id);
 
@@ -31,6 +34,12 @@ static inline int bpf_gate__pin_recorder(const char *name __maybe_unused,
 					 const char *off __maybe_unused)
 {
 	return bpf_triggers__not_built();
+}
+
+static inline void bpf_gate__read_triggers(const char *name __maybe_unused, __u64 id __maybe_unused,
+					   bool on __maybe_unused, char events[PATH_MAX])
+{
+	events[0] = '\0';
 }
 
 static inline void bpf_gate__unpin_recorder(const char *name __maybe_unused,

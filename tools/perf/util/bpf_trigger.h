@@ -4,7 +4,10 @@
 #define PERF_UTIL_BPF_TRIGGER_H
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <linux/types.h>
+#include <subcmd/parse-options.h>
 #include "debug.h"
 
 struct bpf_link;
@@ -34,6 +37,21 @@ int bpf_triggers__attach(struct bpf_triggers *triggers);
 u64 bpf_triggers__missed(struct bpf_triggers *triggers);
 /* Detaches what is not pinned. Safe after any of the steps, and before. */
 void bpf_triggers__exit(struct bpf_triggers *triggers);
+
+static inline int bpf_triggers__add_option(const struct option *opt, const char *arg, int unset)
+{
+	char **events = opt->value, *all = NULL;
+
+	if (!unset && asprintf(&all, "%s%s%s", *events ?: "", *events ? "," : "", arg) < 0)
+		return -ENOMEM;
+	free(*events);
+	*events = all;
+	return 0;
+}
+
+/* An option that adds to the list in the allocated string *@events, as -e adds events. */
+#define OPT_TRIGGERS(name, events, help) \
+	OPT_CALLBACK(0, name, events, "event", help, bpf_triggers__add_option)
 
 static inline int bpf_triggers__not_built(void)
 {

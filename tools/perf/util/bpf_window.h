@@ -7,7 +7,7 @@
 #include "bpf_trigger.h"
 
 struct bpf_window {
-	const char		*on, *off;	/* the options; both may be NULL */
+	char			*on, *off;	/* the options; both may be NULL */
 	struct bpf_triggers	triggers;
 };
 

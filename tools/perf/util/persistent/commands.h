@@ -3,6 +3,7 @@
 #ifndef PERF_UTIL_PERSISTENT_COMMANDS_H
 #define PERF_UTIL_PERSISTENT_COMMANDS_H
 
+#include "../time-utils.h"
 #include "source.h"
 
 /* The command did its job on the intact part of a damaged image. */
@@ -13,16 +14,18 @@ struct output;
 struct writer;
 
 struct save_options {
-	bool	follow;
-	bool	standalone, standalone_set;
-	bool	announce;	/* say where the samples went */
+	struct perf_time_interval	time;		/* of the samples to keep */
+	bool				follow;
+	bool				standalone, standalone_set;
+	bool				announce;	/* say where the samples went */
 };
 
 /* The texts are as the user gave them, or NULL. */
 struct create_options {
 	struct evlist	*evlist;
 	const char	*cpus, *size, *aux_size, *sideband_size, *mode, *freeze;
-	const char	*gate_on, *gate_off, *freq, *count;
+	const char	*freq, *count;
+	char		*gate_on, *gate_off;
 	bool		callchain, disabled, soft_disable;
 };
 

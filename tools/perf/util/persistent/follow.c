@@ -257,10 +257,9 @@ static int consume_ring(struct follower *follower, struct perf_image_ring *info,
 	    adopt_events(follower))
 		return -1;
 	if (index_ring(follower) || writer__ring(follower->writer, &follower->image->ring) ||
-	    output__flush(follower->writer->out))
+	    output__commit(follower->writer->out))
 		return -1;
 
-	follower->writer->out->keep_temp = true;
 	__atomic_compare_exchange_n(tail, &start, info->head, false, __ATOMIC_SEQ_CST,
 				    __ATOMIC_RELAXED);
 	return 0;
@@ -380,13 +379,8 @@ static void write_last_losses(struct follower *follower)
 
 	if (!reread_manifest(follower, &now))
 		return;
-	while (image__next_ring(&now) > 0) {
-		if (!now.ring.info.lost)
-			continue;
-		writer__lost(follower->writer, now.ring.info.cpu, now.ring.info.lost,
-			     follower->image->last_time);
-		follower->writer->nr_lost += now.ring.info.lost;
-	}
+	while (image__next_ring(&now) > 0)
+		writer__ring_losses(follower->writer, &now.ring, follower->image->last_time);
 	image__close(&now);
 }
 
@@ -416,7 +410,7 @@ static int end_batch(struct follower *follower)
 {
 	writer__round(follower->writer);
 	tasks__end_round(follower->writer->tasks);
-	return output__flush(follower->writer->out);
+	return output__commit(follower->writer->out);
 }
 
 /* Perf holds back a round until the next has ended, so end another before a long sleep. */
@@ -441,11 +435,14 @@ static int follow(struct follower *follower)
 	struct writer *writer = follower->writer;
 	bool records = true, last;
 
+	/* An earlier follower's file has the only copy of what it took. */
+	if (follower->consume)
+		writer->out->backup = OUTPUT_BACKUP_ALL;
+
 	if (attach_taps(follower) || output__wait_for_reader(writer->out) ||
 	    (follower->consume ? drain(follower) : write_snapshot(follower)) ||
 	    tasks__write(writer->tasks, writer) || end_batch(follower))
 		return -1;
-	writer->out->keep_temp = true;
 	if (!quiet)
 		fprintf(stderr, "Following %s until interrupted\n", follower->recorder.name);
 

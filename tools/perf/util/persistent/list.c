@@ -5,6 +5,7 @@
 #include <string.h>
 #include <linux/bitmap.h>
 #include <linux/kernel.h>
+#include "../bpf_gate.h"
 #include "../units.h"
 #include "commands.h"
 #include "recorder.h"
@@ -25,6 +26,7 @@ struct summary {
 	unsigned int		fill;		/* percent, of the fullest data or AUX ring */
 	unsigned int		flags;		/* of any ring */
 	bool			previous;
+	char			gate_on[PATH_MAX], gate_off[PATH_MAX];
 };
 
 static int add_ring(struct summary *summary, const struct image_ring *ring, unsigned long *cpus)
@@ -180,6 +182,8 @@ static void print_json(const struct summary *summary)
 	printf(", \"callchain\": %s", json_bool(recorder->flags & PERF_RECORDER_F_CALLCHAIN));
 	json_string(", \"cpus\": ", summary->cpus);
 	printf(", \"previous\": %s", json_bool(summary->previous));
+	json_string(",\n    \"gate_on\": ", summary->gate_on);
+	json_string(", \"gate_off\": ", summary->gate_off);
 	for (int kind = 0; kind < PERF_RECORDER_NR_RINGS; kind++)
 		printf(",%s\"%s_size\": %" PRIu64, kind ? " " : "\n    ", image__ring_name(kind),
 		       (u64)recorder->ring_size[kind]);
@@ -219,6 +223,17 @@ static void print_notes(const struct summary *summary)
 	putchar('\n');
 }
 
+/* Prints nothing for an empty @text, and keeps any other on one line. */
+static void print_text(const char *before, const char *text, const char *after)
+{
+	if (!*text)
+		return;
+	fputs(before, stdout);
+	for (; *text; text++)
+		putchar((unsigned char)*text < ' ' ? ' ' : *text);
+	fputs(after, stdout);
+}
+
 #define COLUMNS "%-16s %-8s %-10s %-8s %8s"
 
 static void print_row(const struct summary *summary)
@@ -242,25 +257,28 @@ static void print_row(const struct summary *summary)
 
 	while ((event = next_event(image, event))) {
 		printf("    %s", event->name);
-		if (*event->filter)
-			printf(" if ");
-		for (const char *s = event->filter; *s; s++)
-			putchar((unsigned char)*s < ' ' ? ' ' : *s);
+		print_text(" if ", event->filter, "");
 		if (event->info.state != PERF_IMAGE_EVENT_OPEN || event->info.error)
 			printf(" (%s%s%s)", event_state(event), *event_error(event) ? ": " : "",
 			       event_error(event));
 		putchar('\n');
 	}
+	print_text("    gate on at ", summary->gate_on, "\n");
+	print_text("    gate off at ", summary->gate_off, "\n");
 }
 
 static int list_image(struct image *image, void *arg)
 {
 	struct listing *listing = arg;
-	struct summary summary = {
-		.image		= image,
-		.previous	= listing->live && recorder__has(image->recorder.name, "previous"),
-	};
+	const struct perf_image_recorder *recorder = &image->recorder;
+	struct summary summary = { .image = image };
 	int ret = summarize(&summary);
+
+	if (listing->live) {
+		summary.previous = recorder__has(recorder->name, "previous");
+		bpf_gate__read_triggers(recorder->name, recorder->id, true, summary.gate_on);
+		bpf_gate__read_triggers(recorder->name, recorder->id, false, summary.gate_off);
+	}
 
 	if (!ret && listing->json) {
 		fputs(listing->count++ ? ",\n" : "[\n", stdout);

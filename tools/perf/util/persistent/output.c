@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
+#include "../debug.h"
 #include "../time-utils.h"
 #include "output.h"
 
@@ -157,6 +159,15 @@ int output__flush(struct output *out)
 	return 0;
 }
 
+/* What has been written so far stays in the temporary file, even if the rest fails. */
+int output__commit(struct output *out)
+{
+	if (output__flush(out))
+		return -1;
+	out->kept = out->flushed;
+	return 0;
+}
+
 /* Records must not be consumed into a pipe whose reader gives up before it starts. */
 int output__wait_for_reader(struct output *out)
 {
@@ -199,18 +210,44 @@ int output__overwrite_start(struct output *out, const void *data, size_t size)
 	return pwrite(out->fd, data, size, 0) == (ssize_t)size ? 0 : write_failed(out);
 }
 
+static int back_up(struct output *out)
+{
+	char old[PATH_MAX + sizeof(".4294967295")];
+	unsigned int n = 0;
+	struct stat st;
+
+	if (!out->backup || stat(out->path, &st) || !st.st_size)
+		return 0;
+
+	scnprintf(old, sizeof(old), "%s.old", out->path);
+	if (out->backup == OUTPUT_BACKUP_ALL) {
+		do {
+			scnprintf(old, sizeof(old), "%s.%u", out->path, ++n);
+		} while (!lstat(old, &st));
+	}
+	if (rename(out->path, old))
+		return persistent__error("cannot rename %s to %s: %m", out->path, old);
+	if (n && !quiet)
+		fprintf(stderr, "Renamed: the earlier %s to %s\n", out->path, old);
+	return 0;
+}
+
 /* Returns 0 if the file is @complete and in place. */
 int output__close(struct output *out, bool complete)
 {
 	complete = complete && !output__flush(out);
 	output__end_progress(out);
+	/* What came after is still in its ring, and would be saved twice. */
+	if (out->temp && out->failed && out->kept && ftruncate(out->fd, out->kept))
+		write_failed(out);
 	if (close(out->fd) && complete)
 		complete = !write_failed(out);
 
+	complete = complete && !(out->temp && back_up(out));
 	if (out->temp && complete && rename(out->temp, out->path))
 		complete = !write_failed(out);
 	if (out->temp && !complete) {
-		if (out->keep_temp)
+		if (out->kept)
 			persistent__error("the records so far are in %s", out->temp);
 		else
 			unlink(out->temp);

@@ -13,11 +13,19 @@
 
 #define OUTPUT_BUFFER_SIZE SZ_256K
 
+/* What becomes of the file that is replaced. */
+enum output_backup {
+	OUTPUT_BACKUP_NONE,
+	OUTPUT_BACKUP_LAST,	/* PATH.old, as with perf record */
+	OUTPUT_BACKUP_ALL,	/* the first of PATH.1, PATH.2, ... that is free */
+};
+
 struct output {
 	int		fd;
 	char		*path;
 	char		*temp;		/* what is written until then; may be NULL */
-	bool		keep_temp;	/* it has the only copy of something */
+	u64		kept;		/* bytes of it that must outlast a failure */
+	enum output_backup backup;
 	bool		seekable;
 	bool		failed;
 	bool		progress;
@@ -36,6 +44,7 @@ void output__catch_signals(void);
 int output__open(struct output *out, const char *path, bool partial);
 int output__open_fd(struct output *out, int fd, const char *name, bool seekable);
 int output__flush(struct output *out);
+int output__commit(struct output *out);
 int output__wait_for_reader(struct output *out);
 void output__write(struct output *out, const void *data, size_t size);
 void output__write_padded(struct output *out, const void *data, size_t size);

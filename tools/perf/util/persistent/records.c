@@ -83,8 +83,7 @@ size_t record__check_descriptions(const void *records, size_t size)
 	return pos;
 }
 
-static bool record_valid(const struct image *image, const struct perf_event_header *header,
-			 u64 *time)
+static bool record_valid(const struct image *image, const struct perf_event_header *header)
 {
 	const u64 *words = (const void *)header;
 	const struct image_event *event;
@@ -94,14 +93,12 @@ static bool record_valid(const struct image *image, const struct perf_event_head
 		if (header->size < sizeof(*header) + sizeof(struct record_id))
 			return false;
 		event = image__event(image, record__id(header)->id);
-		*time = record__id(header)->time;
 		if (!body_valid(header, header->size - sizeof(struct record_id)))
 			return false;
 	} else {
 		event = image__event(image, words[1]);
 		if (!event || !event->fixed_words || !record__sample_tail(event, header, &tail))
 			return false;
-		*time = words[event->attr.sample_type & PERF_SAMPLE_IP ? 4 : 3];
 	}
 	return event && image_event__has_records(event);
 }
@@ -158,7 +155,6 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 {
 	const struct perf_event_header *header;
 	size_t pos, next;
-	u64 time;
 
 	ring->nr_records = 0;
 	ring->nr_bad = 0;
@@ -176,14 +172,14 @@ int image__index_ring(struct image *image, struct image_ring *ring)
 		if (header->size > ring->size - pos)
 			break;
 		next = pos + header->size;
-		if (!record_valid(image, header, &time)) {
+		if (!record_valid(image, header)) {
 			ring->nr_bad++;
 			continue;
 		}
 		if (ring->nr_records == ring->nr_offsets && grow_offsets(ring))
 			return -1;
 		ring->offsets[ring->nr_records++] = pos;
-		image->last_time = max(image->last_time, time);
+		image->last_time = max(image->last_time, record__time(image, header));
 		if (header->type == PERF_RECORD_SAMPLE)
 			next = index_repeats(image, ring, pos);
 		else if (header->type == PERF_RECORD_LOST)

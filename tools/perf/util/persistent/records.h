@@ -17,6 +17,15 @@ static inline const struct record_id *record__id(const struct perf_event_header 
 	return (const void *)header + header->size - sizeof(struct record_id);
 }
 
+static inline u64 record__time(const struct image *image, const struct perf_event_header *header)
+{
+	const u64 *words = (const void *)header;
+
+	if (header->type != PERF_RECORD_SAMPLE)
+		return record__id(header)->time;
+	return words[image__event(image, words[1])->attr.sample_type & PERF_SAMPLE_IP ? 4 : 3];
+}
+
 /* The parts of a sample that vary in size. */
 struct sample_tail {
 	const u64	*chain;

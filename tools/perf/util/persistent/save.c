@@ -48,6 +48,27 @@ static void report_origin(const struct image *image)
 	report_end(image);
 }
 
+static void report_span(const struct writer *writer)
+{
+	char *closed = persistent__cpu_list(writer->gate_closed, writer->image->recorder.cpu_limit);
+	char from[32], to[32];
+
+	if (closed && *closed)
+		fprintf(stderr, "Gate: closed on CPU %s\n", closed);
+	free(closed);
+	if (!writer->nr_samples)
+		return;
+
+	timestamp__scnprintf_usec(writer->first_time, from, sizeof(from));
+	timestamp__scnprintf_usec(writer->last_time, to, sizeof(to));
+	fprintf(stderr, "Samples: from %s to %s s after boot\n", from, to);
+	if (writer->complete_from > writer->first_time) {
+		timestamp__scnprintf_nsec(writer->complete_from, from, sizeof(from));
+		fprintf(stderr, "Uneven: some CPUs start later; for latencies use --time %s,\n",
+			from);
+	}
+}
+
 static void report_gaps(const struct save *save)
 {
 	const struct writer *writer = &save->writer;
@@ -132,6 +153,8 @@ static int write_image(struct save *save, struct image *image)
 		return -1;
 	if (writer__start(writer, image, save->out, options->follow, standalone))
 		return -1;
+	writer->from = options->time.start;
+	writer->to = options->time.end ?: writer->to;
 	if (options->follow ? follow__run(writer, &save->follow) : write_rings(writer))
 		return -1;
 	return writer__finish(writer);
@@ -146,6 +169,7 @@ static int save_image(struct image *image, void *arg)
 	save->out = NULL;
 	if (!ret && !quiet) {
 		report_origin(image);
+		report_span(&save->writer);
 		report_gaps(save);
 		report_symbols(&save->writer);
 		if (save->options->announce)

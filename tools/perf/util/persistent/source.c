@@ -2,6 +2,7 @@
 /* Open the images that the command line asks for. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include "recorder.h"
 #include "source.h"
 
@@ -70,6 +71,9 @@ static int visit_source(struct visit *visit, bool just_one)
 		return persistent__error("name a recorder; see 'perf persistent list'");
 	if (!source->name)
 		return recorder__for_each(visit_recorder, visit);
+	if (strpbrk(source->name, "./") && !access(source->name, F_OK))
+		return persistent__error("'%s' is a file: give it with --image or --vmcore",
+					 source->name);
 	return recorder__find(&recorder, source->name) ?: visit_recorder(source->name, visit);
 }
 

@@ -128,6 +128,7 @@ static int convert_samples(struct writer *writer, struct walk *walk)
 	const bool inspect = has_ip || (type & PERF_SAMPLE_CALLCHAIN) || writer->ksyms->embedding;
 	const size_t growth = (1 + !has_ip + !has_period) * sizeof(u64);
 	const union word task = in[2 + has_ip], cpu = { .half = { walk->cpu, 0 } };
+	const u64 start = writer->from, span = writer->to - start;
 	u64 first = writer->first_time, last = writer->last_time, time = walk->time, count = 0;
 	ssize_t i = walk->next;
 
@@ -136,12 +137,14 @@ static int convert_samples(struct writer *writer, struct walk *walk)
 		size_t size = in->header.size;
 		union word *out, *to;
 
+		time = from++->value;
+		if (time - start > span)
+			goto next;
 		if (size + growth > UINT16_MAX) {
 			walk->nr_too_big++;
 			goto next;
 		}
 		out = output__reserve(writer->out, size + growth);
-		time = from++->value;
 		out[0] = in[0];
 		out[0].header.size = size + growth;
 		out[1].value = id;
@@ -204,6 +207,24 @@ static int convert_other(struct writer *writer, struct walk *walk)
 	return tasks__note_record(writer->tasks, event, id.time);
 }
 
+static void add_losses(struct writer *writer, const struct image_ring *ring, u64 unreported,
+		       u64 time)
+{
+	u64 lost = unreported + ring->reported_lost;
+
+	if (unreported)
+		writer__lost(writer, ring->info.cpu, unreported, time);
+	writer->nr_lost += lost;
+	if (ring->info.kind == PERF_RECORDER_RING_DATA)
+		writer->nr_lost_data += lost;
+}
+
+/* Only what @ring, of a manifest, has lost since its last record. */
+void writer__ring_losses(struct writer *writer, const struct image_ring *ring, u64 time)
+{
+	add_losses(writer, ring, ring->info.lost, time);
+}
+
 /* Write the records that image__index_ring() found, the oldest first. */
 int writer__ring(struct writer *writer, const struct image_ring *ring)
 {
@@ -219,12 +240,20 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 		.cpu		= info->cpu,
 		.time		= writer->image->last_time,
 	};
-	u64 lost;
 
+	if (info->flags & PERF_IMAGE_RING_F_GATE_CLOSED)
+		__set_bit(info->cpu, writer->gate_closed);
 	if (info->flags & PERF_IMAGE_RING_F_WRAPPED)
 		__set_bit(info->cpu, writer->wrapped[info->kind]);
 	if (info->kind == PERF_RECORDER_RING_AUX)
 		return aux_trace__write(writer, ring);
+
+	if (nr && info->kind == PERF_RECORDER_RING_DATA &&
+	    (info->flags & PERF_IMAGE_RING_F_WRAPPED)) {
+		u64 oldest = record__time(writer->image, &walk__record(&walk, walk.next)->header);
+
+		writer->complete_from = max(writer->complete_from, oldest);
+	}
 
 	while (walk.next != walk.end) {
 		bool sample = walk__record(&walk, walk.next)->header.type == PERF_RECORD_SAMPLE;
@@ -233,10 +262,7 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 			return -1;
 	}
 
-	lost = info->lost + walk.nr_too_big;
-	if (lost)
-		writer__lost(writer, info->cpu, lost, walk.time);
-	writer->nr_lost += lost + ring->reported_lost;
+	add_losses(writer, ring, info->lost + walk.nr_too_big, walk.time);
 	return writer->out->failed ? -1 : 0;
 }
 
@@ -269,6 +295,7 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 		.image		= image,
 		.out		= out,
 		.pipe_format	= stream || !out->seekable,
+		.to		= UINT64_MAX,
 		.first_time	= UINT64_MAX,
 	};
 	for (int kind = 0; kind < PERF_RECORDER_NR_RINGS; kind++) {
@@ -276,6 +303,9 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 		if (!writer->wrapped[kind])
 			return persistent__nomem();
 	}
+	writer->gate_closed = bitmap_zalloc(image->recorder.cpu_limit);
+	if (!writer->gate_closed)
+		return persistent__nomem();
 	writer->tasks = tasks__new();
 	writer->ksyms = ksyms__new(image, stream ? STANDALONE_NEVER : standalone);
 	if (!writer->tasks || !writer->ksyms || file_header__start(writer))
@@ -286,8 +316,21 @@ int writer__start(struct writer *writer, struct image *image, struct output *out
 	return 0;
 }
 
+/* Perf report takes its total from this. Which event lost them is not known. */
+static void write_lost_samples(struct writer *writer)
+{
+	const struct perf_record_lost_samples record = {
+		.header	= { .type = PERF_RECORD_LOST_SAMPLES, .size = sizeof(record) },
+		.lost	= writer->nr_lost_data,
+	};
+
+	if (record.lost)
+		writer__synthesize(writer, &record.header, 0, writer->image->last_time);
+}
+
 int writer__finish(struct writer *writer)
 {
+	write_lost_samples(writer);
 	if (tasks__write(writer->tasks, writer) || ksyms__write(writer->ksyms, writer) ||
 	    file_header__finish(writer))
 		return -1;
@@ -298,6 +341,7 @@ void writer__exit(struct writer *writer)
 {
 	for (int kind = 0; kind < PERF_RECORDER_NR_RINGS; kind++)
 		bitmap_free(writer->wrapped[kind]);
+	bitmap_free(writer->gate_closed);
 	tasks__delete(writer->tasks);
 	ksyms__delete(writer->ksyms);
 	free(writer->aux_index);

@@ -26,22 +26,27 @@ struct writer {
 	bool				late_events;	/* were announced among the data */
 	bool				aux_described;
 	u64				data_offset;
+	u64				from, to;	/* the samples to keep */
 	struct auxtrace_index_entry	*aux_index;
 	size_t				nr_aux_index;
 
 	/* For the report */
 	unsigned long			*wrapped[PERF_RECORDER_NR_RINGS];	/* CPUs */
+	unsigned long			*gate_closed;				/* CPUs */
 	u64				nr_samples;
 	u64				nr_lost;
+	u64				nr_lost_data;	/* of those, by data rings */
 	u64				aux_bytes;
 	u64				nr_aux_full;
 	u64				first_time, last_time;			/* of samples */
+	u64				complete_from;	/* nothing later was overwritten */
 };
 
 /* writer.c */
 int writer__start(struct writer *writer, struct image *image, struct output *out,
 		  bool stream, enum standalone standalone);
 int writer__ring(struct writer *writer, const struct image_ring *ring);
+void writer__ring_losses(struct writer *writer, const struct image_ring *ring, u64 time);
 void writer__lost(struct writer *writer, unsigned int cpu, u64 lost, u64 time);
 void writer__synthesize(struct writer *writer, const struct perf_event_header *record,
 			unsigned int cpu, u64 time);
