@@ -74,7 +74,7 @@ for _ in 1 2 3; do
 	finish
 done
 check_eq "a follower keeps the files of those before it" '0:500-504 0:505-509 0:510-514' \
-	"$(for file in again.data{.1,.2,}; do runs_in $file; done | xargs)"
+	"$(for file in again.data{.1,.2,}; do runs_in "$file"; done | xargs)"
 
 produce 1 fire 1
 check_fails 'a script that does not start' 'unknown option' pp script queue --follow -- --nonsense
@@ -82,9 +82,9 @@ check_eq '... consumes nothing' 1:60-60 "$(saved_runs queue)"
 
 perf persistent script queue --follow -- -F trace:cpu,trace >printed 2>script.report &
 follower=$!
-eventually grep -qs Following script.report
+check 'script --follow prints what waits, with no later record' eventually grep -qs 'cpu=1 seq=60 ' printed
 produce 1 fire 1
-check 'script --follow prints a single record at once' eventually grep -q 'cpu=1 seq=61 ' printed
+check 'and a single new record at once' eventually grep -q 'cpu=1 seq=61 ' printed
 pp remove queue
 check 'and ends when the recorder is removed' wait "$follower"
 

@@ -46,6 +46,7 @@ struct follower {
 	struct recorder		recorder;
 	bool			consume;
 	bool			removed;
+	bool			held_back;	/* by perf: the last round had records */
 	u64			next_attach;	/* 0 once every CPU is there */
 	u64			nr_bytes, nr_records;
 	u64			nr_resumed;
@@ -406,23 +407,24 @@ static int wait_for(struct follower *follower, struct pollfd *fds, int timeout)
 	return ready;
 }
 
-static int end_batch(struct follower *follower)
+static int end_batch(struct follower *follower, bool had_records)
 {
+	follower->held_back = had_records;
 	writer__round(follower->writer);
 	tasks__end_round(follower->writer->tasks);
 	return output__commit(follower->writer->out);
 }
 
 /* Perf holds back a round until the next has ended, so end another before a long sleep. */
-static int wait_for_batch(struct follower *follower, bool after_records)
+static int wait_for_batch(struct follower *follower)
 {
 	int ready = 0;
 
-	if (after_records) {
+	if (follower->held_back) {
 		ready = wait_for(follower, follower->filling, BATCH_MS);
 		if (!ready)
 			ready = wait_for(follower, follower->any, 0);
-		if (!ready && end_batch(follower))
+		if (!ready && end_batch(follower, false))
 			return -1;
 	}
 	if (!ready)
@@ -433,7 +435,7 @@ static int wait_for_batch(struct follower *follower, bool after_records)
 static int follow(struct follower *follower)
 {
 	struct writer *writer = follower->writer;
-	bool records = true, last;
+	bool last;
 
 	/* An earlier follower's file has the only copy of what it took. */
 	if (follower->consume)
@@ -441,7 +443,7 @@ static int follow(struct follower *follower)
 
 	if (attach_taps(follower) || output__wait_for_reader(writer->out) ||
 	    (follower->consume ? drain(follower) : write_snapshot(follower)) ||
-	    tasks__write(writer->tasks, writer) || end_batch(follower))
+	    tasks__write(writer->tasks, writer) || end_batch(follower, true))
 		return -1;
 	if (!quiet)
 		fprintf(stderr, "Following %s until interrupted\n", follower->recorder.name);
@@ -449,7 +451,7 @@ static int follow(struct follower *follower)
 	do {
 		u64 pos;
 
-		if (wait_for_batch(follower, records))
+		if (wait_for_batch(follower))
 			return -1;
 		last = output__interrupted || follower->removed;
 		if (last && follower->next_attach)
@@ -458,8 +460,7 @@ static int follow(struct follower *follower)
 		pos = output__pos(writer->out);
 		if (drain(follower))
 			return -1;
-		records = output__pos(writer->out) != pos;
-		if (records && end_batch(follower))
+		if (output__pos(writer->out) != pos && end_batch(follower, true))
 			return -1;
 	} while (!last);
 
