@@ -38,6 +38,10 @@ perf persistent save -q --image flight.img -o out.data
 check_eq 'the file that a save replaces is kept' '4 samples' \
 	"$(/usr/bin/perf script -i out.data.old -F tid 2>/dev/null | wc -l) samples"
 
+cp flight.img out.data.old
+check '... but not in the place of the input' \
+	sh -c 'perf persistent save --image out.data.old -o out.data && cmp flight.img out.data.old'
+
 each_reader 'tracepoint fields, with the CPU and period restored' \
 	'daemon 100 [000] 1.000011: 1 test:seq: seq=44 func=caller what=constant
 daemon 100 [000] 1.000011: 1 test:seq: seq=45 func=caller what=constant

@@ -134,8 +134,10 @@ produce 0 fire 20
 eventually has_runs flight.data.part 0:87-219
 suspend_follower
 produce 0 fire 1000
+pp gate flight off
 kill -CONT "$follower"
 finish
+check 'the report has the gate as it was at the end' grep -x 'Gate: closed on CPU 0-1' flight.data.report
 check_eq 'an overwrite ring is followed from what it held, and past an overrun' \
 	'0:87-219 0:1135-1219' "$(runs_in flight.data)"
 check 'the overrun is reported' grep -E '^Overrun: 1 times, by about [0-9]{3} ' flight.data.report

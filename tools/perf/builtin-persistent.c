@@ -2,6 +2,7 @@
 /* perf persistent: the command line for recorders, the perf events that the kernel owns. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,10 +127,12 @@ static int run_control(const struct subcommand *self, int argc, const char **arg
 static int check_no_crash(const char *name)
 {
 	struct image image;
-	int ret = 0;
+	int ret = recorder__open_image(name, "previous", &image);
 
-	if (recorder__open_image(name, "previous", &image))
+	if (ret == ENOENT)
 		return 0;
+	if (ret)
+		return ret < 0 ? -1 : recorder__open_error(name, "previous", ret);
 	if (image.status.end != PERF_RECORDER_END_SHUTDOWN)
 		ret = persistent__error("'%s' has an image of the previous boot (%s); %s", name,
 					image__end_name(&image), "'archive' or 'forget' it first");
@@ -185,6 +188,7 @@ static int run_save(const struct subcommand *self, int argc, const char **argv)
 	struct save_options save = { .announce = true };
 	const char *path = "perf.data", *time = NULL;
 	struct source source = {};
+	char old[PATH_MAX];
 	struct output out;
 	const struct option options[] = {
 		OPT_STRING('o', "output", &path, "file", "where to write; - for standard output"),
@@ -210,7 +214,9 @@ static int run_save(const struct subcommand *self, int argc, const char **argv)
 	output__catch_signals();
 	if (output__open(&out, path, save.follow))
 		return -1;
-	out.backup = OUTPUT_BACKUP_LAST;
+	scnprintf(old, sizeof(old), "%s.old", out.path);
+	out.backup = same_file(source.image ?: source.vmcore, old) ? OUTPUT_BACKUP_ALL :
+								     OUTPUT_BACKUP_LAST;
 	return persistent__save(&source, &out, &save);
 }
 

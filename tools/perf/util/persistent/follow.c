@@ -373,15 +373,14 @@ static int write_snapshot(struct follower *follower)
 	return ret;
 }
 
-/* What the rings have lost since their last record. */
-static void write_last_losses(struct follower *follower)
+static void write_last_state(struct follower *follower)
 {
 	struct image now;
 
 	if (!reread_manifest(follower, &now))
 		return;
 	while (image__next_ring(&now) > 0)
-		writer__ring_losses(follower->writer, &now.ring, follower->image->last_time);
+		writer__ring_state(follower->writer, &now.ring, follower->image->last_time);
 	image__close(&now);
 }
 
@@ -464,7 +463,7 @@ static int follow(struct follower *follower)
 			return -1;
 	} while (!last);
 
-	write_last_losses(follower);
+	write_last_state(follower);
 	return 0;
 }
 

@@ -238,7 +238,7 @@ int output__close(struct output *out, bool complete)
 	complete = complete && !output__flush(out);
 	output__end_progress(out);
 	/* What came after is still in its ring, and would be saved twice. */
-	if (out->temp && out->failed && out->kept && ftruncate(out->fd, out->kept))
+	if (out->temp && !complete && out->kept && ftruncate(out->fd, out->kept))
 		write_failed(out);
 	if (close(out->fd) && complete)
 		complete = !write_failed(out);

@@ -207,22 +207,27 @@ static int convert_other(struct writer *writer, struct walk *walk)
 	return tasks__note_record(writer->tasks, event, id.time);
 }
 
-static void add_losses(struct writer *writer, const struct image_ring *ring, u64 unreported,
-		       u64 time)
+static void end_ring(struct writer *writer, const struct image_ring *ring, u64 unreported, u64 time)
 {
 	u64 lost = unreported + ring->reported_lost;
 
 	if (unreported)
 		writer__lost(writer, ring->info.cpu, unreported, time);
 	writer->nr_lost += lost;
-	if (ring->info.kind == PERF_RECORDER_RING_DATA)
-		writer->nr_lost_data += lost;
+	if (ring->info.kind != PERF_RECORDER_RING_DATA)
+		return;
+
+	writer->nr_lost_data += lost;
+	if (ring->info.flags & PERF_IMAGE_RING_F_GATE_CLOSED)
+		__set_bit(ring->info.cpu, writer->gate_closed);
+	else
+		__clear_bit(ring->info.cpu, writer->gate_closed);
 }
 
-/* Only what @ring, of a manifest, has lost since its last record. */
-void writer__ring_losses(struct writer *writer, const struct image_ring *ring, u64 time)
+/* Of a manifest's @ring: its gate, and what it has lost since its last record. */
+void writer__ring_state(struct writer *writer, const struct image_ring *ring, u64 time)
 {
-	add_losses(writer, ring, ring->info.lost, time);
+	end_ring(writer, ring, ring->info.lost, time);
 }
 
 /* Write the records that image__index_ring() found, the oldest first. */
@@ -241,8 +246,6 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 		.time		= writer->image->last_time,
 	};
 
-	if (info->flags & PERF_IMAGE_RING_F_GATE_CLOSED)
-		__set_bit(info->cpu, writer->gate_closed);
 	if (info->flags & PERF_IMAGE_RING_F_WRAPPED)
 		__set_bit(info->cpu, writer->wrapped[info->kind]);
 	if (info->kind == PERF_RECORDER_RING_AUX)
@@ -262,7 +265,7 @@ int writer__ring(struct writer *writer, const struct image_ring *ring)
 			return -1;
 	}
 
-	add_losses(writer, ring, info->lost + walk.nr_too_big, walk.time);
+	end_ring(writer, ring, info->lost + walk.nr_too_big, walk.time);
 	return writer->out->failed ? -1 : 0;
 }
 

@@ -46,7 +46,7 @@ struct writer {
 int writer__start(struct writer *writer, struct image *image, struct output *out,
 		  bool stream, enum standalone standalone);
 int writer__ring(struct writer *writer, const struct image_ring *ring);
-void writer__ring_losses(struct writer *writer, const struct image_ring *ring, u64 time);
+void writer__ring_state(struct writer *writer, const struct image_ring *ring, u64 time);
 void writer__lost(struct writer *writer, unsigned int cpu, u64 lost, u64 time);
 void writer__synthesize(struct writer *writer, const struct perf_event_header *record,
 			unsigned int cpu, u64 time);
