@@ -83,4 +83,10 @@ check 'refreshes the hunks' grep -qx ' 49, changed' patches/one.patch
 check 'which apply to that kernel' env LINUX="$TMP/next" scripts/chain
 
 sed -i 's/^ 50$/ fifty/' patches/one.patch
+cp patches/two.patch "$TMP/two.patch"
+printf 'Subject: perf: Two\n\nAdds: kernel/events/two.c\n' >patches/two.patch
+check_fails 'a patch that changes nothing is refused' 'two.patch changes nothing' scripts/chain
+{ cat "$TMP/two.patch" && diff -u "$LINUX"/{Makefile,kernel/fork.c}; } >patches/two.patch
+check_fails "so is a hunk without its 'diff --git'" "two.patch has a hunk with no" scripts/chain
+cp "$TMP/two.patch" patches
 check_fails 'a patch that does not apply is named' 'one.patch does not apply' scripts/chain

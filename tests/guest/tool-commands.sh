@@ -69,6 +69,10 @@ check_eq 'list --json shows them' \
 	"$(field all '[.state, .mode, .freeze, .callchain, .cpus, .data_size, .sideband_size,
 		.rings[0].gate, .this_boot, .events[0].filter, (.events | length)]')"
 
+pp create term -e $seq/soft_disable/ --size 4K --sideband-size 0
+check_eq "an event's soft_disable term closes the recorder's gate" '"closed"' "$(field term '.rings[0].gate')"
+pp remove term
+
 # --- Control
 
 pp create one -e $seq --size 4K --mode discard --sideband-size 0

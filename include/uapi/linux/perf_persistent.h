@@ -35,7 +35,7 @@ enum perf_recorder_ring {
 /**
  * struct perf_recorder_event - one event of a new recorder
  * @attr: address of a struct perf_event_attr
- * @name: address of the name that readers show
+ * @name: address of the name that readers show; a tracepoint keeps its own
  * @filter: address of a tracepoint filter, or 0
  */
 struct perf_recorder_event {

@@ -49,6 +49,10 @@ static int copy_event(struct recorder_spec *spec, struct perf_recorder_event __u
 	if (err)
 		return recorder_spec_fail(spec, err, "'%.96s': bad attr: %pe", event->name,
 					  ERR_PTR(err));
+
+	/* All events of a recorder share its gate. */
+	if (event->attr.soft_disable)
+		spec->flags |= PERF_RECORDER_F_SOFT_DISABLE;
 	return 0;
 }
 

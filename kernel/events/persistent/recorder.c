@@ -237,8 +237,9 @@ static int check_none_pending(struct recorder *rec, struct recorder_spec *spec)
 	list_for_each_entry(event, &rec->events, node) {
 		if (event->state == PERF_IMAGE_EVENT_PENDING)
 			return recorder_spec_fail(spec, -ENOENT,
-						  "'%.96s': this machine has no such event",
-						  event->spec.name);
+						  "'%.96s': this machine has no such event (type %u, config %#llx)",
+						  event->spec.name, event->spec.attr.type,
+						  event->spec.attr.config);
 	}
 	return 0;
 }

@@ -115,7 +115,7 @@ static int parse_sampling(const struct create_options *options, struct record_op
 }
 
 static int describe_event(struct evsel *evsel, const struct record_opts *opts,
-			  struct perf_recorder_event *event, __u32 *flags)
+			  struct perf_recorder_event *event)
 {
 	struct perf_event_attr *attr = &evsel->core.attr;
 	const char *name = evsel__name(evsel);
@@ -137,10 +137,6 @@ static int describe_event(struct evsel *evsel, const struct record_opts *opts,
 		attr->freq = 0;
 		attr->sample_period = 0;
 	}
-	/* All events of a recorder share one gate. */
-	if (attr->soft_disable)
-		*flags |= PERF_RECORDER_F_SOFT_DISABLE;
-	attr->soft_disable = 0;
 
 	event->attr = (uintptr_t)attr;
 	event->name = (uintptr_t)name;
@@ -166,7 +162,7 @@ static int describe_events(const struct create_options *options, struct perf_rec
 	if (auxtrace_parse_filters(options->evlist))
 		return persistent__error("bad address filter");
 	evlist__for_each_entry(options->evlist, evsel) {
-		if (describe_event(evsel, &opts, &events[attr->nr_events++], &attr->flags))
+		if (describe_event(evsel, &opts, &events[attr->nr_events++]))
 			return -1;
 	}
 	attr->events = (uintptr_t)events;

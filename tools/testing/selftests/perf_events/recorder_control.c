@@ -146,6 +146,20 @@ TEST_F(control, gate)
 	EXPECT_HITS(data_snapshot(0), 0, 30, 35);
 }
 
+TEST_F(control, soft_disable_in_an_attr)
+{
+	struct request request;
+	int id;
+
+	request_init(&request, NAME, 0);
+	request.attrs[0].soft_disable = 1;
+	id = create(&request);
+	fire(1, 10, "");
+	control(id, PERF_EVENT_IOC_GATE, PERF_GATE_ON);
+	fire(1, 10, "");
+	EXPECT_HITS(data_snapshot(1), 1, 10, 20);
+}
+
 static void leave_cpu1_and_return(void)
 {
 	ASSERT_EQ(0, pin_to_cpu(1));
