@@ -4,7 +4,10 @@
 # Run the commands in DIR/session, going on where the last boot ended. Where the
 # session shows output, the command's must hold the first word of its last line.
 . "$ROOT/tests/lib.sh"
-cd "$1" || exit
+share=$1
+
+# perf refuses files in the share, which belong to the host's user. A dump needs its room.
+if [ -e /proc/vmcore ]; then cd "$share"; else cd "$TMP"; fi || exit
 
 mount -t tmpfs tmpfs /boot
 ln -s "$VM_KERNEL" "/boot/vmlinuz-$(uname -r)"
@@ -18,14 +21,14 @@ prints() {
 	((status == 0)) && [[ $(<"$TMP/output") = *"$1"* ]]
 }
 
-mapfile -t lines <session
-finished=$(cat 'done' 2>/dev/null || echo 0)
+mapfile -t lines <"$share/session"
+finished=$(cat "$share/done" 2>/dev/null || echo 0)
 number=0
 for i in "${!lines[@]}"; do
 	[[ ${lines[i]} = '# '* ]] || continue
 	((++number > finished)) || continue
 	command=${lines[i]#'# '}
-	echo $number >'done'
+	echo $number >"$share/done"
 	sync
 	word=''
 	for line in "${lines[@]:i + 1}"; do
