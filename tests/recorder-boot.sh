@@ -7,7 +7,7 @@
 hits=perf_test:perf_test_seq
 recorders=(
 	'boot,initcall:*,size=512K,mode=discard'
-	'profile,cpu-clock/freq=97/k,callchain,size=1M,mode=discard,cpus=0'
+	'profile,cpu-clock/freq=97/k,callchain,size=1M,mode=discard'
 	"newest,$hits,size=64K,sideband_size=0"
 	'oldest,perf_test:*,size=64K,mode=discard'
 	"stopped,$hits,disabled,size=5k,cpus=1"
